@@ -1,0 +1,1 @@
+"""Cavity and replica calculations for coupled hypergraph bicoloring and perceptron compression."""

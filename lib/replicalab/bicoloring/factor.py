@@ -1,0 +1,73 @@
+"""The factor node, by inclusion-exclusion over the set S of copies that would be monochromatic:
+
+    ψ(X) = Σ_S (-1)^|S| Π_j η_j(X_S),
+
+the probability that the hyperedge is satisfied in every copy, given X and independent inputs η_j.
+
+A *table* holds all the partial marginals η(X_S) of a message: 3**copies entries, whose ternary digit s is
+0 or 1 where copy s is -1 or +1, and 2 where it is summed out. The factor node is then: `expand` each input,
+multiply the tables entry by entry, `contract`. Entries only need + - and *, so the same code runs on NumPy
+rows, on floats and on SIMD lanes. The differences cancel near hard fields: callers clamp ψ from below.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replicalab.bicoloring.model import MAX_COPIES
+from replicalab.compiled import inline
+
+# Index arithmetic as constant tables, which the compiler folds where it unrolls and looks up where it can't.
+_STRIDE = 3 ** np.arange(MAX_COPIES)
+_LINE = np.arange(3 ** (MAX_COPIES - 1))
+_FIRST = np.array([_LINE // stride * 3 * stride + _LINE % stride for stride in _STRIDE])  # digit s is 0
+_SLOT = (np.arange(2**MAX_COPIES)[:, None] >> np.arange(MAX_COPIES) & 1) @ _STRIDE
+
+
+@inline
+def slot(state: Any) -> Any:
+    """Where a table keeps the super-spin `state`."""
+    return _SLOT[state]
+
+
+@inline
+def expand(table: Any, copies: int, size: int) -> None:
+    """Fill in a table of `size` = 3**copies entries whose `slot`s hold a message. The rest must be finite."""
+    for copy in range(copies):
+        for line in range(size // 3):
+            minus, step = _FIRST[copy, line], _STRIDE[copy]
+            table[minus + 2 * step] = table[minus] + table[minus + step]
+
+
+@inline
+def contract(table: Any, copies: int, size: int) -> None:
+    """Turn a product of tables into ψ, which is left in the `slot`s."""
+    for copy in range(copies):
+        for line in range(size // 3):
+            minus, step = _FIRST[copy, line], _STRIDE[copy]
+            table[minus] = table[minus + 2 * step] - table[minus]
+            table[minus + step] = table[minus + 2 * step] - table[minus + step]
+
+
+def partial_marginals(messages: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Tables (3**copies, ...) of messages (2**copies, ...)."""
+    copies = len(messages).bit_length() - 1
+    table = np.zeros((3**copies, *messages.shape[1:]))
+    table[_SLOT[: 2**copies]] = messages
+    expand(table, copies, len(table))
+    return table
+
+
+def satisfaction(product: NDArray[np.float64], copies: int) -> NDArray[np.float64]:
+    """ψ (2**copies, ...) from a product of tables (3**copies, ...)."""
+    table = product.copy()
+    contract(table, copies, len(table))
+    return table[_SLOT[: 2**copies]]
+
+
+def factor_message(inputs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """ψ (2**copies, ...) from the k-1 incoming messages (k-1, 2**copies, ...). Normalised, it is η̂ of (4)."""
+    inputs = np.asarray(inputs, dtype=float)
+    product = partial_marginals(inputs.swapaxes(0, 1)).prod(axis=1)
+    return np.maximum(satisfaction(product, inputs.shape[1].bit_length() - 1), 0)

@@ -1,0 +1,70 @@
+"""Coupled copies of hypergraph bicoloring, as one model of super-spins."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replicalab.checks import check_fields, real, whole
+
+MAX_COPIES = 6
+
+Arity = Annotated[int, whole(3, 16)]
+Copies = Annotated[int, whole(1, MAX_COPIES)]
+Coupling = Annotated[float, real(-100, 100)]
+Density = Annotated[float, real(0, 1e7)]
+
+
+@dataclass(frozen=True)
+class Model:
+    """`copies` colourings of one `k`-uniform hypergraph, coupled site by site with strength `gamma`.
+
+    A super-spin X is an integer below 2**copies, whose bit s is set when copy s is +1. Eqs. (2) and (3) of
+    Angelini, Budzynski and Ricci-Tersenghi, "Interacting Copies of Random Constraint Satisfaction Problems".
+    """
+
+    k: Arity = 5
+    copies: Copies = 2
+    gamma: Coupling = 0.0
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+
+    @property
+    def states(self) -> int:
+        """The number of super-spins."""
+        return 2**self.copies
+
+    @property
+    def spins(self) -> NDArray[np.int64]:
+        """(states, copies): the spin ±1 of each copy in each super-spin."""
+        return 2 * (np.arange(self.states)[:, None] >> np.arange(self.copies) & 1) - 1
+
+    @property
+    def pair_sum(self) -> NDArray[np.int64]:
+        """(states,): the sum of σˢσᵗ over ordered pairs of different copies."""
+        return self.spins.sum(axis=1) ** 2 - self.copies
+
+    @property
+    def log_coupling(self) -> NDArray[np.float64]:
+        """(states,): ln φ(X), the on-site term."""
+        return self.gamma / (2 * self.copies) * self.pair_sum
+
+    @property
+    def orbit(self) -> NDArray[np.int64]:
+        """(states,): the size of X's minority, which labels its orbit under permutations and the flip.
+
+        The super-spin 2**n - 1 represents orbit n.
+        """
+        return (self.copies - np.abs(self.spins.sum(axis=1))) // 2
+
+    @property
+    def orbits(self) -> int:
+        """The number of orbits."""
+        return self.copies // 2 + 1
+
+    @property
+    def single_copy_kesten_stigum(self) -> float:
+        """α_KS of one copy, in closed form: a natural scale for α."""
+        return (2 ** (self.k - 1) - 1) ** 2 / (self.k * (self.k - 1))
