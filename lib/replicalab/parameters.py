@@ -1,0 +1,31 @@
+"""A notebook's parameters, converted from what people type to their declared types."""
+
+import re
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+import numpy as np
+
+from replicalab.checks import convert
+
+
+def convert_parameter(name: str, value: Any, annotation: Any) -> Any:
+    """As `checks.convert`, and a list may be `"[1, 2]"`, `"1,2"` or a lone item; text may look like a number."""
+    if annotation in (str, Path):
+        if value is None or (annotation is Path and value == ""):
+            raise ValueError(f"{name} must not be empty")
+        return str(value) if annotation is str else Path(str(value)).expanduser()
+    if get_origin(annotation) is not list:
+        return convert(name, value, annotation)
+
+    (kind,) = get_args(annotation)
+    if isinstance(value, str):
+        if re.fullmatch(r"\s*[-+]?\d+,\d+\s*", value) and float in (kind, *get_args(kind)):
+            point, pair = value.replace(",", "."), value.replace(",", ", ")
+            raise ValueError(f"{name} may have a decimal comma in {value!r}: write {point} or [{pair}]")
+        items = [item.strip("'\"") for item in re.findall(r"[^,\s]+", value.strip().strip("[]()"))]
+    else:
+        items = list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
+    if not items:
+        raise ValueError(f"{name} must hold at least one value")
+    return [convert_parameter(name, item, kind) for item in items]
