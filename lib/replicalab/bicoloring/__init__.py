@@ -2,8 +2,14 @@
 
 from replicalab.bicoloring.factor import factor_message
 from replicalab.bicoloring.model import Model
+from replicalab.bicoloring.rs_curve import coexistence, replica_symmetric
+from replicalab.bicoloring.stability import kesten_stigum, kesten_stigum_crossings
 
 __all__ = [
     "Model",
+    "coexistence",
     "factor_message",
+    "kesten_stigum",
+    "kesten_stigum_crossings",
+    "replica_symmetric",
 ]
