@@ -2,6 +2,7 @@
 
 from replicalab.bicoloring.factor import factor_message
 from replicalab.bicoloring.model import Model
+from replicalab.bicoloring.population import overlap_trace
 from replicalab.bicoloring.rs_curve import coexistence, replica_symmetric
 from replicalab.bicoloring.stability import kesten_stigum, kesten_stigum_crossings
 
@@ -11,5 +12,6 @@ __all__ = [
     "factor_message",
     "kesten_stigum",
     "kesten_stigum_crossings",
+    "overlap_trace",
     "replica_symmetric",
 ]
