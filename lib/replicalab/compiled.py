@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import overload
 
 from replicalab.sources import cache_folder, source_digest
 
@@ -33,4 +33,7 @@ def kernel(function: F) -> F:
 
 def inline(function: F) -> F:
     """A helper that kernels absorb, so that their constants unroll its loops. It is still plain Python too."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    # Typed on literals: LLVM would otherwise optimise a general loop first, and never unroll its remainder.
+    options = {"forceinline": True, **_OPTIONS}
+    overload(function, options, strict=False, prefer_literal=True)(lambda *args, **kwargs: function)
+    return function
