@@ -1,0 +1,112 @@
+"""Instances of the bicoloring problem."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from replicalab.bicoloring.model import Arity, Density, Model
+from replicalab.checks import Seed, checked, whole
+
+MAX_EDGES = 5 * 10**8  # of the factor graph: k for each hyperedge
+
+Vertices = Annotated[int, whole(1, 2 * 10**7)]
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Hypergraph:
+    """`n` vertices, numbered from 0, and a read-only array `edges` (m, k) with one hyperedge in each row."""
+
+    n: int
+    edges: NDArray[np.int32]
+
+    @checked
+    def __init__(self, n: Vertices, edges: ArrayLike) -> None:
+        object.__setattr__(self, "n", n)
+        object.__setattr__(self, "edges", _checked_edges(n, edges))
+
+    @staticmethod
+    @checked
+    def random(n: Vertices, k: Arity, alpha: Density, seed: Seed = 0) -> "Hypergraph":
+        """round(αn) hyperedges, each drawn uniformly and independently among the sets of k vertices."""
+        m = round(alpha * n)
+        if n < k:
+            raise ValueError(f"n must be at least k = {k}; got {n}")
+        if m * k > MAX_EDGES:
+            raise ValueError(f"n * alpha * k must be at most {MAX_EDGES:,}; got {m * k:,}")
+        rng = np.random.default_rng(seed)
+        columns = np.empty((k, m), np.int32)
+        for j, top in enumerate(range(n - k, n)):  # Floyd's sampling without replacement
+            columns[j] = rng.integers(top + 1, size=m, dtype=np.int32)
+            columns[j, (columns[:j] == columns[j]).any(axis=0)] = top
+        return Hypergraph(n, columns.T)
+
+    @property
+    def m(self) -> int:
+        """The number of hyperedges."""
+        return len(self.edges)
+
+    @property
+    def k(self) -> int:
+        """The number of vertices in a hyperedge."""
+        return self.edges.shape[1]
+
+    @property
+    def degrees(self) -> NDArray[np.int64]:
+        """(n,): the number of hyperedges at each vertex."""
+        return np.bincount(self.edges.ravel(), minlength=self.n)
+
+    def violated(self, assignment: ArrayLike) -> int:
+        """The number of hyperedges that `assignment` (n,) of ±1 leaves monochromatic."""
+        spins = np.asarray(assignment)
+        if spins.shape != (self.n,) or not np.isin(spins, (-1, 1)).all():
+            raise ValueError(f"assignment must hold {self.n:,} spins, each -1 or +1")
+        return int(np.count_nonzero(np.abs(spins.astype(np.int8)[self.edges].sum(axis=1)) == self.k))
+
+    def __repr__(self) -> str:
+        return f"Hypergraph(n={self.n}, m={self.m}, k={self.k})"
+
+
+def check_instance(model: Model, graph: Hypergraph) -> None:
+    """Refuse a model and a graph that don't belong together."""
+    if not (isinstance(model, Model) and isinstance(graph, Hypergraph)):
+        given = f"{type(model).__name__} and {type(graph).__name__}"
+        raise TypeError(f"model and graph must be a Model and a Hypergraph(n, edges); got {given}")
+    if graph.m and graph.k != model.k:
+        raise ValueError(f"edges row 0 has {graph.k} vertices, but the model has k = {model.k}")
+
+
+def _checked_edges(n: int, edges: Any) -> NDArray[np.int32]:
+    if isinstance(edges, list | tuple):
+        for row, vertices in enumerate(edges):
+            if hasattr(vertices, "__len__") and len(vertices) != np.size(edges[0]):
+                raise ValueError(
+                    f"edges row {row} has {len(vertices)} vertices; row 0 has {np.size(edges[0])}"
+                )
+    given = np.asarray(edges)
+    if given.shape == (0,):
+        given = given.reshape(0, 0)
+    if given.ndim != 2 or given.dtype.kind not in "iuf":
+        raise ValueError(
+            f"edges must be an (m, k) array of integers; got shape {given.shape} of {given.dtype}"
+        )
+    if given.size > MAX_EDGES:
+        raise ValueError(f"edges must have at most {MAX_EDGES:,} entries; got {given.size:,}")
+    if len(given) and not 3 <= given.shape[1] <= 16:
+        raise ValueError(f"edges row 0 has {given.shape[1]} vertices; k must be from 3 to 16")
+
+    def refuse(bad_rows: NDArray[np.bool_], reason: str) -> None:
+        if bad_rows.any():
+            row = bad_rows.argmax()
+            raise ValueError(f"edges row {row}, {given[row].tolist()}, {reason}")
+
+    for column in given.T:
+        valid = (column >= 0) & (column < n) & (np.floor(column) == column)
+        refuse(~valid, f"must hold whole numbers from 0 to n - 1 = {n - 1:,}")
+    for first, second in itertools.combinations(given.T, 2):
+        refuse(first == second, "holds a vertex twice")
+    result = np.array(given, dtype=np.int32, order="C")
+    result.flags.writeable = False
+    return result
