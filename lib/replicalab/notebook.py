@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 
 from replicalab.claims import Claim, judge
 from replicalab.files import write_whole
-from replicalab.parameters import convert_parameter
+from replicalab.parameters import convert_parameter, declared_types
 from replicalab.sources import source_digest
 from replicalab.sweeps import ledger
 
@@ -28,7 +28,7 @@ def start(name: str, namespace: dict[str, Any]) -> "Report":
     """Convert and check a notebook's annotated parameters, in place, and set the plot style."""
     parameters = {
         parameter: convert_parameter(parameter, namespace[parameter], annotation)
-        for parameter, annotation in namespace["__annotations__"].items()
+        for parameter, annotation in declared_types(namespace).items()
     }
     namespace.update(parameters)
     matplotlib.style.use(Path(__file__).with_name("style.mplstyle"))

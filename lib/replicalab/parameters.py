@@ -9,6 +9,23 @@ import numpy as np
 from replicalab.checks import convert
 
 
+def declared_types(namespace: dict[str, Any]) -> dict[str, Any]:
+    """The annotated variables of a notebook, with their types."""
+    return namespace["__annotations__"]
+
+
+def allowed_range(annotation: Any) -> str:
+    """The range of a parameter's type, in the words of its refusals."""
+    if get_origin(annotation) is list:
+        return f"a list, each {allowed_range(*get_args(annotation))}"
+    try:
+        convert("", object(), annotation)
+    except ValueError as refusal:
+        if stated := re.match(" must be (.*); got", str(refusal)):
+            return stated[1]
+    return {str: "text", Path: "a folder", bool: "true or false"}.get(annotation, "any")
+
+
 def convert_parameter(name: str, value: Any, annotation: Any) -> Any:
     """As `checks.convert`, and a list may be `"[1, 2]"`, `"1,2"` or a lone item; text may look like a number."""
     if annotation in (str, Path):

@@ -1,0 +1,41 @@
+# NB chooses notebooks, as in `make figures NB="04 05"`; ARGS goes to `replicalab run`, or to pytest.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: figures test paper notebooks lint bench book
+
+figures: .venv/has-core  ## every notebook at its quick sizes, into out/
+	$(BIN)/replicalab run $(NB) $(ARGS)
+
+test: .venv/has-dev .venv/has-cluster
+	$(BIN)/python -m pytest $(ARGS)
+
+paper: .venv/has-core  ## the paper profile; the only target that rewrites figures/
+	$(BIN)/python -m tools.paper_figures $(NB) $(ARGS)
+	$(BIN)/python -m tools.results_page
+
+notebooks: .venv/has-core  ## the committed .ipynb files, from their .py sources
+	$(BIN)/python -m tools.store_notebooks $(NB)
+
+lint: .venv/has-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: .venv/has-dev .venv/has-bench
+	set -e; for file in tests/benchmarks/bench_*.py; do $(BIN)/python -m tests.benchmarks.$$(basename $$file .py); done
+
+book: .venv/has-book  ## the executed notebooks and the docs as a static site, in out/book/
+	$(BIN)/python -m sphinx -q -W --keep-going -c docs -d out/.doctrees . out/book
+	@echo "Open out/book/index.html"
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	@touch $@
