@@ -1,0 +1,27 @@
+"""Lossy compression by non-monotonic multilayer perceptrons (Cousseau, Mimura, Omori and Okada)."""
+
+from replicalab.compression.decoders import CommitteeTree, Decoder, OutputCommittee, ParityTree
+from replicalab.compression.saddles import overlap_free_energy, saddle_points
+from replicalab.compression.theory import (
+    best_rate,
+    shannon_distortion,
+    shannon_points,
+    shannon_rate,
+    thermodynamics,
+    zero_entropy_point,
+)
+
+__all__ = [
+    "CommitteeTree",
+    "Decoder",
+    "OutputCommittee",
+    "ParityTree",
+    "best_rate",
+    "overlap_free_energy",
+    "saddle_points",
+    "shannon_distortion",
+    "shannon_points",
+    "shannon_rate",
+    "thermodynamics",
+    "zero_entropy_point",
+]

@@ -1,0 +1,123 @@
+"""The replica-symmetric free energy at any overlap q, and its saddle points (Appendix A).
+
+-βf = G(q) + R s(q), eqs. (53), (57) and (61). G is an average over K Gaussian fields, each of which enters
+only through the probability r that its unit fires. A Gauss rule built for the distribution of r needs few
+nodes, even as q tends to 1 and r jumps with the field.
+"""
+
+import functools
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, special
+
+from replicalab.checks import checked, real
+from replicalab.compression.decoders import AnyDecoder, Decoder, ParityTree, Threshold
+from replicalab.compression.theory import Beta, Bias, Rate
+
+Floats = NDArray[np.float64]
+MAX_UNITS = 9
+_CONJUGATES = np.r_[1e-7, np.geomspace(1e-2, 1e2, 17), 1e3, 1e4, 1e6]  # q from 0 to 0.9992
+
+
+@dataclass(frozen=True)
+class Saddle:
+    """A solution of (55), (59) or (63). As n → 0, the physical one has the highest free energy."""
+
+    q: float
+    q_hat: float
+    free_energy: float
+
+
+def _density(x: Floats) -> Floats:
+    return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+
+
+def _gauss_rule(points: Floats, weights: Floats, size: int) -> tuple[Floats, Floats]:
+    """`size` points and weights with the same first 2·size moments (Golub and Welsch)."""
+    basis = np.linalg.qr(
+        np.sqrt(weights)[:, None] * np.cos(np.outer(np.arccos(2 * points - 1), range(size)))
+    )[0]
+    nodes, vectors = np.linalg.eigh(basis.T @ (points[:, None] * basis))
+    return nodes.clip(0, 1), weights.sum() * vectors[0] ** 2
+
+
+@functools.cache
+def _node_choices(units: int) -> tuple[int, NDArray[np.intp], Floats]:
+    """The rule's size, the unordered ways to give `units` units a node each, and their multiplicities."""
+    size = max(n for n in range(25) if n * math.comb(n + units, units) <= 500_000)
+    choices = np.array(list(itertools.combinations_with_replacement(range(size), units)), dtype=np.intp)
+    repeats = (choices[:, :, None] == np.arange(size)).sum(axis=1)
+    return size, choices, math.factorial(units) / special.factorial(repeats).prod(axis=1)
+
+
+def _source_term(decoder: Decoder, q: float, k: float, p: float, beta: float) -> tuple[float, float]:
+    """G(q) and -2 G'(q), which is K times the mean square of ∂ ln Z / ∂(one unit's mean field)."""
+    if math.isinf(decoder.K):  # the sum of the signs is itself a Gaussian field, with a smaller overlap
+        value, slope = _source_term(ParityTree(1), 2 / math.pi * math.asin(q), k, p, beta)
+        return value, slope * 2 / math.pi / math.sqrt(1 - q * q)
+    if decoder.K > MAX_UNITS:
+        raise ValueError(f"K must be at most {MAX_UNITS}, or infinite, at nonzero overlap; got {decoder.K}")
+    width = math.sqrt(1 - q)
+    t, step = np.linspace(-8, 8, int(80 / width), retstep=True)
+    low, high = ((edge - math.sqrt(q) * t) / width for edge in decoder.window(k))
+    fires, fires_slope = special.ndtr(high) - special.ndtr(low), (_density(low) - _density(high)) / width
+    size, choices, ways = _node_choices(decoder.K - 1)
+    nodes, weights = _gauss_rule(fires, step * _density(t), size)
+    tilted_nodes, tilted_weights = _gauss_rule(fires, step * _density(t) * fires_slope**2, size)
+    others = ways * weights[choices].prod(axis=1)
+
+    positive = decoder.outputs(k).astype(float)[:, None]
+    for r in nodes[choices].T:  # sum out all units but one
+        positive = (1 - r) * positive[:-1] + r * positive[1:]
+    value = slope = 0.0
+    for share, match in (p, positive), (1 - p, 1 - positive):
+        silent, firing = match + math.exp(-beta) * (1 - match)
+        gain = firing - silent
+        value += share * weights @ np.log(silent + np.outer(nodes, gain)) @ others
+        slope += share * tilted_weights @ (gain / (silent + np.outer(tilted_nodes, gain))) ** 2 @ others
+    return float(value), decoder.K * float(slope)
+
+
+def _spin_term(q_hat: float) -> tuple[float, float]:
+    """q = E tanh²(√q̂ u), and s = E ln 2cosh(√q̂ u) - q̂(1-q)/2, from integrands that decay."""
+    u, step = np.linspace(-9, 9, 241, retstep=True)
+    shrink = 2 / max(math.sqrt(q_hat), 2)
+    weights, up = shrink * step * _density(shrink * u), special.expit(2 * math.sqrt(q_hat) * shrink * u)
+    q = max(1 - float(weights @ (4 * up * (1 - up))), 0)
+    return q, float(weights @ (special.entr(up) + special.entr(1 - up))) + q_hat * (1 - q) / 2
+
+
+def _free_energy(decoder: Decoder, q_hat: float, k: float, p: float, beta: float, rate: float) -> float:
+    q, spins = _spin_term(q_hat)
+    return -(_source_term(decoder, q, k, p, beta)[0] + rate * spins) / beta
+
+
+@checked
+def overlap_free_energy(
+    decoder: AnyDecoder, q: Annotated[float, real(0, 0.999)], k: Threshold, p: Bias, beta: Beta, rate: Rate
+) -> float:
+    """The free energy per source bit at overlap q, with q̂ at its stationary point."""
+    q_hat = optimize.brentq(lambda x: _spin_term(x)[0] - q, 0, 1e6, xtol=1e-15) if q > 1e-14 else 0.0
+    return _free_energy(decoder, q_hat, k, p, beta, rate)
+
+
+@checked
+def saddle_points(decoder: AnyDecoder, k: Threshold, p: Bias, beta: Beta, rate: Rate) -> list[Saddle]:
+    """The solutions of the saddle equations by rising q, found by a scan. The first is always q = 0."""
+
+    def growth(q_hat: float) -> float:
+        return _source_term(decoder, _spin_term(q_hat)[0], k, p, beta)[1] / (rate * q_hat) - 1
+
+    grows = np.array([growth(q_hat) > 0 for q_hat in _CONJUGATES])
+    if grows[-1]:
+        raise ValueError(f"rate {rate:g} is too low at beta = {beta:g}: a saddle lies beyond q = 0.999")
+    crossings = np.flatnonzero(grows[:-1] != grows[1:])
+    roots = [0.0] + [optimize.brentq(growth, *_CONJUGATES[i : i + 2], rtol=1e-9) for i in crossings]
+    return [
+        Saddle(_spin_term(x)[0] if x else 0.0, x, _free_energy(decoder, x, k, p, beta, rate)) for x in roots
+    ]
