@@ -18,8 +18,14 @@ T = TypeVar("T")
 
 def _number(description: str, accepts: Callable[[float], bool], kind: type) -> BeforeValidator:
     def convert(value: Any) -> Any:
-        if isinstance(value, str) and re.fullmatch(r"\s*[-+]?\d+,\d+\s*", value):
-            raise ValueError(f"{description}, written without a decimal comma")
+        if isinstance(value, str):
+            value = value.strip().replace("\N{MINUS SIGN}", "-")
+            if re.fullmatch(r"[-+]?[\d.]*(,[\d.]+)+([eE][-+]?\d+)?", value):
+                raise ValueError(
+                    f"{description}, written without a decimal comma or commas between thousands"
+                )
+            if value.isdecimal():
+                value = int(value)
         try:
             number = math.nan if isinstance(value, bool | np.bool_) else float(value)
         except (TypeError, ValueError, OverflowError):

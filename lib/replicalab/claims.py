@@ -35,9 +35,9 @@ def judge(
     """Give a claim its verdict: "reproduced", "differs" or "slip of the pen".
 
     `place` begins with the paper's short name, as in "copies, Fig. 2". For a number, `paper` is written as
-    printed, "9.465" or "9.465 ± 0.005", and is reproduced if `ours` lies within three combined standard errors
-    plus half a unit of its last digit. For a statement, `holds` is the computed truth and `rule` says how it
-    was computed. `slip` marks a misprint that leaves the paper's results unchanged.
+    printed, "9.465" or "9.465 ± 0.005", and is reproduced if `ours` lies within three combined standard
+    errors plus half a unit of its last digit. For a statement, `holds` is the computed truth and `rule` says
+    how it was computed. `slip` marks a misprint that leaves the paper's results unchanged.
     """
     if not place.startswith(PAPERS):
         raise ValueError(f"place must begin with one of {PAPERS}; got {place!r}")

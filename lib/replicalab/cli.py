@@ -19,7 +19,7 @@ def _short_errors() -> Iterator[None]:
     except (ValueError, OSError, RuntimeError, SyntaxError) as error:
         raise click.ClickException(str(error)) from None
     except KeyboardInterrupt:
-        click.echo("\nInterrupted. Finished points are cached: the same command goes on from here.", err=True)
+        click.echo("\nInterrupted. Finished points are cached: a rerun goes on from here.", err=True)
         raise SystemExit(130) from None
 
 
@@ -29,20 +29,31 @@ def main() -> None:
     """Reproduce two statistical-physics papers, at their parameters or at yours."""
 
 
-# fmt: off
 @main.command()
 @click.argument("names", metavar="[NOTEBOOK]...", nargs=-1)
-@click.option("--profile", type=click.Choice(["quick", "paper"], case_sensitive=False), default="quick",
-              help="Sizes: quick takes minutes (the default), paper takes hours.")
+@click.option(
+    "--profile",
+    type=click.Choice(["quick", "paper"], case_sensitive=False),
+    default="quick",
+    help="Sizes: quick takes minutes (the default), paper takes hours.",
+)
 @click.option("-p", "pairs", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a parameter.")
-@click.option("-f", "files", multiple=True, type=click.Path(exists=True, dir_okay=False, path_type=Path),
-              help="Read parameters from a YAML file; -p overrides it.")
+@click.option(
+    "-f",
+    "files",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Read parameters from a YAML file; -p overrides it.",
+)
 @click.option("--out", metavar="DIR", help="Folder for the figures and executed notebooks.  [default: out]")
 @click.option("--jobs", metavar="N", envvar="REPLICALAB_JOBS", help="Worker processes.  [default: all cores]")
-@click.option("--scheduler", metavar="ADDRESS", envvar="REPLICALAB_SCHEDULER",
-              help="Send the sweeps to this Dask scheduler.")
+@click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    envvar="REPLICALAB_SCHEDULER",
+    help="Send the sweeps to this Dask scheduler.",
+)
 @click.option("--fresh", is_flag=True, help="Compute every point again, ignoring the cache.")
-# fmt: on
 @_short_errors()
 def run(
     names: tuple[str, ...],
@@ -63,7 +74,7 @@ def run(
     notebooks = catalogue.find(names)
     layers = [*map(runner.read_parameters, files), dict(pairs), {} if out is None else {"out_dir": out}]
     chosen = runner.choose_parameters(notebooks, profile, [{"out_dir": "out"}, *layers])
-    outputs = [each["out_dir"] / f"{notebook.name}.ipynb" for notebook, each in zip(notebooks, chosen, strict=True)]
+    outputs = [each["out_dir"] / f"{nb.name}.ipynb" for nb, each in zip(notebooks, chosen, strict=True)]
     if any(out.resolve() == nb.path.resolve().with_suffix(".ipynb") for nb in notebooks for out in outputs):
         raise ValueError("the output would overwrite the notebook itself; choose another --out")
     if jobs:
@@ -71,7 +82,9 @@ def run(
     if fresh:
         os.environ["REPLICALAB_FRESH"] = "1"
     if scheduler:
-        sweeps.connect(scheduler).close()
+        with sweeps.connect(scheduler) as client:
+            if not client.nthreads():
+                click.echo(f"{scheduler} has no workers yet; the sweeps will wait for them.", err=True)
         os.environ["REPLICALAB_SCHEDULER"] = scheduler
 
     for number, (notebook, parameters, output) in enumerate(zip(notebooks, chosen, outputs, strict=True), 1):

@@ -1,6 +1,7 @@
 """Hashes of a sweep's task and arguments, which name its cached results and spawn its seeds."""
 
 import dataclasses
+import functools
 import hashlib
 import inspect
 import sys
@@ -69,8 +70,14 @@ class Fingerprint:
             return [value.co_code, value.co_consts, value.co_names, value.co_exceptiontable, arguments]
         if isinstance(value, types.ModuleType):
             return self._release(value.__name__) or value.__name__
+        if isinstance(value, types.MemberDescriptorType):  # a slot
+            return value.__name__
         if isinstance(value, types.MethodType):
             return [value.__func__, value.__self__]
+        if isinstance(value, classmethod | staticmethod):
+            return [value.__func__]
+        if isinstance(value, functools.cached_property):
+            return [value.func]
         if isinstance(value, property):
             return [value.fget]
         if callable(value) and hasattr(value, "__qualname__"):
@@ -88,14 +95,9 @@ class Fingerprint:
             return [release, value.__qualname__, owner] if owner is not None else release + value.__qualname__
         if isinstance(value, type):
             members = [
-                (name, getattr(item, "func", item))  # a cached_property's function
-                for name, item in vars(value).items()
-                if inspect.isfunction(item)
-                or not (
-                    name.startswith(("__", "_abc"))
-                    or inspect.isgetsetdescriptor(item)
-                    or inspect.ismemberdescriptor(item)
-                )
+                (name, member)
+                for name, member in vars(value).items()
+                if inspect.isfunction(member) or not name.startswith(("__", "_abc"))
             ]
             return [value.__qualname__, value.__bases__, members]
         function = value if inspect.isfunction(value) else getattr(value, "__wrapped__", value)

@@ -121,9 +121,5 @@ def _csv(table: pd.DataFrame) -> bytes:
 
 def _spent() -> dict[str, float]:
     """Running totals. A reused point counts with the CPU time that it first took."""
-    return {
-        "wall_seconds": time.perf_counter(),
-        "cpu_seconds": time.process_time() + ledger["cpu_seconds"],
-        "points_computed": ledger["points_computed"],
-        "points_reused": ledger["points_reused"],
-    }
+    cpu_seconds = time.process_time() + ledger["cpu_seconds"]
+    return {"wall_seconds": time.perf_counter(), **ledger, "cpu_seconds": cpu_seconds}

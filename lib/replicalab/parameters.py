@@ -11,7 +11,8 @@ from replicalab.checks import convert
 
 def declared_types(namespace: dict[str, Any]) -> dict[str, Any]:
     """The annotated variables of a notebook, with their types."""
-    return namespace["__annotations__"]
+    lazy = namespace.get("__annotate__")  # from Python 3.14
+    return lazy(1) if lazy else namespace["__annotations__"]
 
 
 def allowed_range(annotation: Any) -> str:
@@ -27,11 +28,14 @@ def allowed_range(annotation: Any) -> str:
 
 
 def convert_parameter(name: str, value: Any, annotation: Any) -> Any:
-    """As `checks.convert`, and a list may be `"[1, 2]"`, `"1,2"` or a lone item; text may look like a number."""
+    """As `checks.convert`, with text, folders, and lists typed as `"[1, 2]"`, `"1,2"` or a lone item."""
     if annotation in (str, Path):
         if value is None or (annotation is Path and value == ""):
             raise ValueError(f"{name} must not be empty")
         return str(value) if annotation is str else Path(str(value)).expanduser()
+    if type(None) in get_args(annotation):
+        is_none = value is None or (isinstance(value, str) and value.lower() in ("", "none", "null", "~"))
+        return None if is_none else convert_parameter(name, value, get_args(annotation)[0])
     if get_origin(annotation) is not list:
         return convert(name, value, annotation)
 
@@ -40,7 +44,9 @@ def convert_parameter(name: str, value: Any, annotation: Any) -> Any:
         if re.fullmatch(r"\s*[-+]?\d+,\d+\s*", value) and float in (kind, *get_args(kind)):
             point, pair = value.replace(",", "."), value.replace(",", ", ")
             raise ValueError(f"{name} may have a decimal comma in {value!r}: write {point} or [{pair}]")
-        items = [item.strip("'\"") for item in re.findall(r"[^,\s]+", value.strip().strip("[]()"))]
+        if re.search(r"\d,\d+;|;\s*[-+]?\d+,\d|\d,\d+,?\s+[-+]?\d+,\d", value):
+            raise ValueError(f"{name} has a decimal comma in {value!r}: write a list as [0.1, 0.2]")
+        items = [item.strip("'\"") for item in re.findall(r"[^,;\s]+", value.strip().strip("[]()"))]
     else:
         items = list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
     if not items:

@@ -38,7 +38,7 @@ def read_parameters(path: Path) -> dict[str, Any]:
 def choose_parameters(
     notebooks: list[Notebook], profile: str, layers: Iterable[Mapping[str, Any]]
 ) -> list[dict[str, Any]]:
-    """Each notebook's checked parameters. A later layer overrides an earlier one, and all override the profile.
+    """Each notebook's checked parameters: the profile's, overridden by each layer in turn.
 
     A name goes to every notebook that has it, and is refused if none has.
     """
@@ -97,8 +97,9 @@ def execute(notebook: Notebook, parameters: Mapping[str, Any], output: Path) -> 
             def __init__(self, **options: Any) -> None:
                 local = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
                 super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **local, **options)
+                self.shutdown_wait_time = 1  # the kernel would wait longer for its idle workers
 
-            async def start_kernel(self, **options: Any) -> None:
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
                 await super().start_kernel(**options, env=environment)
 
         try:

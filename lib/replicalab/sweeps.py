@@ -5,12 +5,12 @@ Settings come from the environment, so that they also reach a notebook under pap
 """
 
 import contextlib
+import functools
 import os
 import pickle
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor
+from collections.abc import Callable, Generator, Iterable, Mapping
+from concurrent.futures import BrokenExecutor, CancelledError
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -26,8 +26,8 @@ from replicalab.sources import cache_folder, source_digest
 T = TypeVar("T")
 Jobs = Annotated[int, whole(1, 1024)]
 
-# For the figures' provenance: points computed and reused, and the CPU time spent on them by other processes.
-ledger: Counter[str] = Counter()
+# For the figures' provenance. The CPU time is what the points took beyond this process's own.
+ledger = {"cpu_seconds": 0.0, "points_computed": 0, "points_reused": 0}
 
 
 class SweepError(RuntimeError):
@@ -40,8 +40,8 @@ def sweep(
 ) -> list[T]:
     """`[task(**point) for point in points]`, computing only the points that are not in the cache.
 
-    With `seed`, each call also gets a `seed` of its own, spawned from this one and the point's values. A cached
-    result is used only if the arguments and all the code and global variables that `task` reaches are the same.
+    With `seed`, each call also gets a `seed` of its own, spawned from this one and the point's values.
+    A cached result is used only if the arguments, and all the code and globals that `task` reaches, match.
     """
     label = label or getattr(task, "__name__", "sweep")
     calls = [dict(point) for point in points]
@@ -56,50 +56,73 @@ def sweep(
         for file in set(files):
             with contextlib.suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):
                 results[file], seconds = pickle.loads(file.read_bytes())
-                ledger.update(points_reused=1, cpu_seconds=seconds)
+                ledger["points_reused"] += 1
+                ledger["cpu_seconds"] += seconds
                 del pending[file]
     if pending:
-        evaluate = joblib.delayed(_evaluate)
-        jobs = [evaluate(task, call, file, label, fingerprint.sources) for file, call in pending.items()]
-        with _workers(len(jobs)) as parallel, progress_bar(label, len(set(files)), len(results)) as bar:
-            before = time.process_time()
-            for file, result, seconds in parallel(jobs):
+        jobs = {
+            file: functools.partial(_evaluate, task, call, label, fingerprint.sources)
+            for file, call in pending.items()
+        }
+        address, before = os.environ.get("REPLICALAB_SCHEDULER"), time.process_time()
+        finished = _on_cluster(jobs, address) if address else _on_this_machine(jobs)
+        with contextlib.closing(finished), progress_bar(label, len(set(files)), len(results)) as bar:
+            for file, (result, seconds) in finished:
                 write_whole({file: pickle.dumps((result, seconds))})
                 results[file] = result
-                ledger.update(points_computed=1, cpu_seconds=seconds)
+                ledger["points_computed"] += 1
+                ledger["cpu_seconds"] += seconds
                 bar.update()
-            ledger.subtract(cpu_seconds=time.process_time() - before)  # type: ignore[call-overload]
+        ledger["cpu_seconds"] -= time.process_time() - before
     return [results[file] for file in files]
 
 
 def _evaluate(
-    task: Callable[..., T], call: dict[str, Any], file: Path, label: str, sources: dict[str, str]
-) -> tuple[Path, T, float]:
+    task: Callable[..., T], call: dict[str, Any], label: str, sources: dict[str, str]
+) -> tuple[T, float]:
     for module, digest in sources.items():
         if source_digest(module) != digest:
             raise SweepError(f"a worker has another version of {module}; restart the kernel and the workers")
     before = time.thread_time()
     try:
-        return file, task(**call), time.thread_time() - before
+        return task(**call), time.thread_time() - before
     except Exception as error:
-        point = ", ".join(f"{name}={value!s:.80}" for name, value in call.items())
-        raise SweepError(f"{label} failed at {point}: {type(error).__name__}: {error}") from error
+        raise SweepError(f"{_name(label, call)}: {type(error).__name__}: {error}") from error
 
 
-@contextlib.contextmanager
-def _workers(points: int) -> Iterator[joblib.Parallel]:
-    options = {"return_as": "generator_unordered", "batch_size": 1, "max_nbytes": None}
-    if address := os.environ.get("REPLICALAB_SCHEDULER"):
-        with connect(address), joblib.parallel_config(backend="dask", wait_for_workers_timeout=3600):
-            yield joblib.Parallel(-1, pre_dispatch="all", **options)
-        return
-    jobs = convert("REPLICALAB_JOBS", os.environ.get("REPLICALAB_JOBS") or joblib.cpu_count(), Jobs)
+def _name(label: str, call: dict[str, Any]) -> str:
+    return f"{label} failed at " + ", ".join(f"{name}={value!s:.80}" for name, value in call.items())
+
+
+def _on_this_machine(jobs: dict[Path, functools.partial]) -> Generator[tuple[Path, Any], None, None]:
+    workers = convert("REPLICALAB_JOBS", os.environ.get("REPLICALAB_JOBS") or joblib.cpu_count(), Jobs)
+    # A notebook's kernel is ended by a signal; joblib's helper process then tidies up, and need not say so.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+    parallel = joblib.Parallel(
+        workers if len(jobs) > 1 else 1, return_as="generator_unordered", batch_size=1, max_nbytes=None
+    )
+    run = joblib.delayed(lambda file, job: (file, job()))
     try:
-        yield joblib.Parallel(jobs if points > 1 else 1, **options)
+        yield from parallel(run(file, job) for file, job in jobs.items())
     except BrokenExecutor as error:
-        raise SweepError(
-            "a worker was killed, perhaps for lack of memory; a rerun goes on from here"
-        ) from error
+        raise SweepError("a worker died, perhaps for lack of memory; a rerun goes on from here") from error
+
+
+def _on_cluster(jobs: dict[Path, functools.partial], address: str) -> Generator[tuple[Path, Any], None, None]:
+    # Not joblib's Dask backend: it waits for ever if the cluster gives up on a task.
+    with connect(address) as client:
+        from distributed import KilledWorker, as_completed
+
+        files = {client.submit(job, pure=False): file for file, job in jobs.items()}
+        for future in as_completed(list(files), loop=client.loop):
+            file = files.pop(future)
+            _, call, label, _ = jobs[file].args
+            try:
+                yield file, future.result()
+            except KilledWorker as error:
+                raise SweepError(f"{_name(label, call)}: every worker that tried it died") from error
+            except (CancelledError, OSError) as error:
+                raise SweepError(f"lost the scheduler at {address}; a rerun goes on from here") from error
 
 
 def connect(address: str) -> Any:
@@ -107,7 +130,7 @@ def connect(address: str) -> Any:
     try:
         from distributed import Client
 
-        return Client(address, timeout=5)
+        return Client(address, timeout=5, set_as_default=False)
     except ImportError:
         raise SweepError("a scheduler needs Dask: install replicalab with its extra [cluster]") from None
     except (OSError, ValueError):
