@@ -1,6 +1,7 @@
 """The `replicalab` command. Its imports wait until they are needed, so that `--help` is instant."""
 
 import contextlib
+import logging
 import os
 import textwrap
 import time
@@ -19,6 +20,7 @@ def _short_errors() -> Iterator[None]:
     except (ValueError, OSError, RuntimeError, SyntaxError) as error:
         raise click.ClickException(str(error)) from None
     except KeyboardInterrupt:
+        logging.getLogger("asyncio").disabled = True  # it would report the abandoned cell at exit
         click.echo("\nInterrupted. Finished points are cached: a rerun goes on from here.", err=True)
         raise SystemExit(130) from None
 

@@ -70,7 +70,7 @@ class Fingerprint:
             return [value.co_code, value.co_consts, value.co_names, value.co_exceptiontable, arguments]
         if isinstance(value, types.ModuleType):
             return self._release(value.__name__) or value.__name__
-        if isinstance(value, types.MemberDescriptorType):  # a slot
+        if isinstance(value, types.MemberDescriptorType | types.GetSetDescriptorType):  # slots
             return value.__name__
         if isinstance(value, types.MethodType):
             return [value.__func__, value.__self__]

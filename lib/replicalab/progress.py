@@ -3,10 +3,12 @@
 import contextlib
 import os
 import sys
+import threading
 from collections.abc import Iterator
 
 from tqdm import tqdm
 
+tqdm.set_lock(threading.RLock())  # its default lock, for bars in several processes, starts a helper process
 _FORMAT = "  {desc}: {n}/{total} |{bar:20}| {elapsed} spent, {remaining} left"
 
 

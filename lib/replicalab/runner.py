@@ -24,10 +24,18 @@ class NotebookFailed(RuntimeError):
     """A cell raised an error, or the kernel died."""
 
 
+class _TextLoader(yaml.BaseLoader):
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        names = [str(key.value) for key, _ in node.value]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise yaml.YAMLError(f"it sets {twice[0]} twice")
+        return super().construct_mapping(node, deep)
+
+
 def read_parameters(path: Path) -> dict[str, Any]:
     """A YAML file of `name: value` lines, or of such blocks under notebooks' names. Values stay text."""
     try:
-        content = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+        content = yaml.load(path.read_bytes(), _TextLoader) or {}
     except yaml.YAMLError as error:
         raise ValueError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(content, dict):
@@ -59,10 +67,10 @@ def choose_parameters(
         for name, block in blocks.items():
             if not isinstance(block or {}, dict):
                 raise ValueError(f"{name} must head a block of 'name: value' lines")
-            if block and (
-                target := [each for each in notebooks if each.name in (name, find([name])[0].name)]
-            ):
-                apply(block, target)
+            if block:
+                name = name if name in chosen else find([name])[0].name
+                if name in chosen:
+                    apply(block, [notebook for notebook in notebooks if notebook.name == name])
 
     for layer in [read_parameters(FOLDER / "paper.yml") if profile == "paper" else {}, *layers]:
         apply(layer, notebooks)

@@ -1,0 +1,3 @@
+from replicalab.cli import main
+
+main(prog_name="replicalab")
