@@ -1,6 +1,7 @@
 """Instances of the bicoloring problem."""
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -79,12 +80,11 @@ def check_instance(model: Model, graph: Hypergraph) -> None:
 
 
 def _checked_edges(n: int, edges: Any) -> NDArray[np.int32]:
-    if isinstance(edges, list | tuple):
+    if isinstance(edges, Iterable) and (not hasattr(edges, "__array__") or getattr(edges, "dtype", 0) == "O"):
+        edges = [list(row) if isinstance(row, Iterable) else [row] for row in edges]
         for row, vertices in enumerate(edges):
-            if hasattr(vertices, "__len__") and len(vertices) != np.size(edges[0]):
-                raise ValueError(
-                    f"edges row {row} has {len(vertices)} vertices; row 0 has {np.size(edges[0])}"
-                )
+            if len(vertices) != len(edges[0]):
+                raise ValueError(f"edges row {row} has {len(vertices)} vertices; row 0 has {len(edges[0])}")
     given = np.asarray(edges)
     if given.shape == (0,):
         given = given.reshape(0, 0)

@@ -1,9 +1,9 @@
 """The messages of belief propagation on one hypergraph, and the kernels that update them.
 
-An edge a → i keeps log₂ ψ(X), the logarithm of the probability that a is satisfied given X_i = X. A vertex keeps
+An edge a → i keeps log₂ ψ(X), where ψ is the probability that a is satisfied given X_i = X. A vertex keeps
 its *field*, log₂ φ plus all its messages, so that a cavity message is one subtraction away at any degree.
-Hyperedges are updated one after the other, because a parallel update oscillates. Hyperedges that share no vertex
-don't see each other's update, so 16 such make a *batch*, with one SIMD lane each.
+Hyperedges are updated one after the other, because a parallel update oscillates. Hyperedges that share no
+vertex don't see each other's update, so 16 such make a *batch*, with one SIMD lane each.
 """
 
 import functools
@@ -36,7 +36,7 @@ from replicalab.simd import (
 )
 
 MAX_BYTES = 8 * 2**30
-_CACHED_FIELDS = 2**17  # more fields than this are worth prefetching
+_CACHED_FIELDS = 2**15  # more fields than this are worth prefetching
 _REFRESH = 64  # sweeps between fresh sums of the fields
 
 
@@ -111,14 +111,14 @@ def check_size(model: Model, edges_and_vertices: int, dtype: type) -> None:
     size = edges_and_vertices * model.states * np.dtype(dtype).itemsize
     if size > MAX_BYTES:
         raise ValueError(
-            f"graph is too large for copies = {model.copies}: its messages would take {size / 2**30:.1f} GiB, "
+            f"graph is too large for copies = {model.copies}: its messages take {size / 2**30:.1f} GiB, "
             f"and the limit is {MAX_BYTES // 2**30} GiB"
         )
 
 
 @kernel
 def _pack(edges: NDArray[np.int32], k: int, spare: int) -> NDArray[np.int32]:
-    """Vertices (batches, k, WIDTH). A hyperedge joins the first of 64 open batches that has none of its own."""
+    """Vertices (batches, k, WIDTH). A hyperedge joins the first of 64 open batches that it doesn't touch."""
     place = np.empty(len(edges), np.int64)
     member = np.zeros(spare, np.int64)  # bit b: the vertex is in open batch b
     filled = np.zeros(64, np.int64)
@@ -186,11 +186,6 @@ def _kernels(k: int, copies: int) -> tuple[Any, Any, Any, Any]:
         field = registers(all_states, zero)
         inputs, after = registers(all_entries, zero), registers(all_entries, zero)
         for b in range(len(batches)):
-            if fields.size > _CACHED_FIELDS and b + 1 < len(batches):
-                for j in range(k):
-                    for lane in range(WIDTH):
-                        prefetch(fields, batches[b + 1, j, lane] * states)
-
             for j in range(k):  # the cavity messages η_{j→a}, as tables
                 edge = (b * k + j) * WIDTH
                 gather(fields, batches, edge, row, states)
@@ -223,6 +218,12 @@ def _kernels(k: int, copies: int) -> tuple[Any, Any, Any, Any]:
                     store(log_psi, edge * states + x * WIDTH, new)
                     row[x] = field[j * states + x] + (new - old)
                 scatter(fields, batches, edge, row, states)
+                if fields.size > _CACHED_FIELDS and b + 4 < len(batches):  # a few at a time, or they stall
+                    for lane in range(WIDTH):
+                        prefetch(fields, batches[b + 1, j, lane] * states)
+                    for x in range(states):
+                        prefetch(log_psi, (edge + 3 * k * WIDTH) * states + x * WIDTH)
+                    prefetch(batches, edge + 4 * k * WIDTH)
 
     @kernel
     def believe(fields: Any, beliefs: Any) -> float:
@@ -250,9 +251,9 @@ def _kernels(k: int, copies: int) -> tuple[Any, Any, Any, Any]:
         for b in range(len(batches)):
             for j in range(k):
                 for lane in range(WIDTH):
-                    vertex = np.uint32(batches[b, j, lane])
+                    row = np.uint32(batches[b, j, lane])  # unsigned, so never counted from the end
                     for x in range(states):
-                        totals[vertex, x] += log_psi[b, j, x, lane]
+                        totals[row, x] += log_psi[b, j, x, lane]
         for vertex in range(len(fields)):
             top = -np.inf
             for x in range(states):

@@ -1,0 +1,63 @@
+"""The measure (2) by exhaustive enumeration, and BP's equations (4) as printed. Both are slow and plain."""
+
+import itertools
+
+import numpy as np
+
+
+def spins_of(copies):
+    """(2**copies, copies): bit s of a super-spin is set when copy s is +1."""
+    return np.array([[1 if x >> s & 1 else -1 for s in range(copies)] for x in range(2**copies)])
+
+
+def log_phi(copies, gamma):
+    pairs = list(itertools.permutations(range(copies), 2))
+    return np.array([gamma / (2 * copies) * sum(x[s] * x[t] for s, t in pairs) for x in spins_of(copies)])
+
+
+def exact_measure(n, edges, copies, gamma, beta=np.inf, pinned=None):
+    """All configurations (count, n) of super-spins, and their probabilities.
+
+    A monochromatic hyperedge in one copy weighs exp(-beta). `pinned` (n, copies) holds -1, +1, or 0 if free.
+    """
+    configurations = np.indices([2**copies] * n, dtype=np.int8).reshape(n, -1).T
+    spins = spins_of(copies).astype(np.int8)[configurations]
+    log_weight = log_phi(copies, gamma)[configurations].sum(axis=1)
+    for edge in edges:
+        for monochromatic in (spins[:, edge] == spins[:, edge[:1]]).all(axis=1).T:
+            log_weight[monochromatic] -= beta
+    if pinned is not None:
+        log_weight[(spins == -np.asarray(pinned)).any(axis=(1, 2))] = -np.inf
+    weight = np.exp(log_weight - log_weight.max())
+    return configurations, weight / weight.sum()
+
+
+def exact_marginals(n, edges, copies, gamma, pinned=None):
+    configurations, probability = exact_measure(n, edges, copies, gamma, pinned=pinned)
+    return np.array([np.bincount(column, probability, 2**copies) for column in configurations.T])
+
+
+def literal_bp(n, edges, copies, gamma, sweeps, pinned=None):
+    """Marginals (5) after `sweeps` passes over the hyperedges, from flat messages."""
+    spins, k = spins_of(copies), len(edges[0])
+    omega = np.zeros([2**copies] * k)
+    for states in np.ndindex(omega.shape):
+        omega[states] = (np.abs(spins[list(states)].sum(axis=0)) < k).all()
+    phi = np.tile(np.exp(log_phi(copies, gamma)), (n, 1))
+    if pinned is not None:
+        phi *= (spins != -np.asarray(pinned)[:, None]).all(axis=2)
+    incoming = [{} for _ in range(n)]
+
+    def belief(i, without=None):
+        weight = phi[i] * np.prod([message for a, message in incoming[i].items() if a != without], axis=0)
+        return weight / weight.sum()
+
+    for _ in range(sweeps):
+        for a, edge in enumerate(edges):
+            cavities = [belief(i, a) for i in edge]
+            for place, i in enumerate(edge):
+                message = omega  # symmetric, so any axis can stand for any vertex
+                for cavity in cavities[:place] + cavities[place + 1 :]:
+                    message = message @ cavity
+                incoming[i][a] = message / message.sum()
+    return np.array([belief(i) for i in range(n)])
