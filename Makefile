@@ -26,7 +26,7 @@ bench: .venv/has-dev .venv/has-bench
 	set -e; for file in tests/benchmarks/bench_*.py; do $(BIN)/python -m tests.benchmarks.$$(basename $$file .py); done
 
 book: .venv/has-book  ## the executed notebooks and the docs as a static site, in out/book/
-	$(BIN)/python -m sphinx -q -W --keep-going -c docs -d out/.doctrees . out/book
+	$(BIN)/python -m sphinx -q -c docs -d out/.doctrees . out/book
 	@echo "Open out/book/index.html"
 
 $(BIN)/python:

@@ -40,7 +40,8 @@ def helper(n):
     return 1 if n < 1 else n * helper(n - 1)
 
 def task(x, offset=0.5):
-    return [helper(n) * scale for n in range(x)], table, Box(x).volume, shifted(offset), rounded(np.sin(x)), names
+    scaled = [helper(n) * scale for n in range(x)]
+    return scaled, table, Box(x).volume, shifted(offset), rounded(np.sin(x)), names
 
 def plot():
     return colour

@@ -1,4 +1,4 @@
-"""A sweep on two cores against one, and what a person waits for. These are wall times: use an idle machine."""
+"""A sweep on two cores against one, and what a person waits for. Wall times: use an idle machine."""
 
 import os
 import subprocess
