@@ -1,0 +1,702 @@
+# %% [markdown]
+# # Symmetries, and what they save
+#
+# Written out plainly, the equations for clustering among $y$ coupled copies are out of reach: they track $2^y$
+# laws at once, and each message is a sum over $2^{y(k-1)}$ terms. **How much of that work is redundant?**
+#
+# Nearly all of it. Permuting the copies leaves $y + 1$ laws, and flipping them leaves $\lfloor y/2 \rfloor + 1$.
+# Convolutions bring a message down to about $8^y k$ operations, and inclusion–exclusion to about $3^y k$. None
+# of this is an approximation, and we check each step against the form that it replaces. The flip does more than
+# save time: without it, a synchronous iteration of the equations can oscillate instead of converging.
+#
+# The permutations, the convolutions and the sampling are from Appendices B.3.2 and B.4 of Angelini, Budzynski and
+# Ricci-Tersenghi, *Interacting Copies of Random Constraint Satisfaction Problems* (arXiv:2504.15158). Equation
+# numbers in brackets are theirs.
+
+# %%
+import functools
+import itertools
+import math
+from pathlib import Path
+from typing import Annotated
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from replicalab.bicoloring import Model, factor_message, kesten_stigum, overlap_trace, replica_symmetric
+from replicalab.checks import Seed, real, whole
+from replicalab.estimates import sample_mean
+from replicalab.notebook import markdown_table, say, start
+from replicalab.sweeps import sweep
+
+SmallArity = Annotated[int, whole(3, 8)]
+FewCopies = Annotated[int, whole(2, 4)]
+ModerateCoupling = Annotated[float, real(-5, 5)]
+MostCopies = Annotated[int, whole(2, 12)]
+Draws = Annotated[int, whole(10_000, 1_000_000)]
+Iterations = Annotated[int, whole(10, 200)]
+
+# %% tags=["parameters"]
+k: SmallArity = 5  # vertices in a hyperedge
+copies: FewCopies = 3  # copies in the checks against brute force
+gamma: ModerateCoupling = 0.2  # coupling between the copies
+most_copies: MostCopies = 8  # the costs are drawn up to this many copies
+hyperedges: Draws = 40_000  # hyperedges drawn in one iteration of population dynamics
+iterations: Iterations = 24  # iterations of population dynamics
+seed: Seed = 0  # root of every random stream
+out_dir: Path = Path("out")  # where figures are written
+
+# %%
+report = start("03_symmetry_reductions", globals())
+rng = np.random.default_rng(seed)
+
+# %% [markdown]
+# ## The unreduced equations
+#
+# We recall what we need from [01_replica_symmetric](01_replica_symmetric.ipynb) and
+# [02_one_step_rsb](02_one_step_rsb.ipynb). The spins of the $y$ copies at a vertex form a super-spin
+# $X = (\sigma^1, \dots, \sigma^y)$, stored as an integer whose bit $s$ is set when $\sigma^s = +1$. The coupling
+# gives it the weight $\phi(X) = \exp(\frac{\gamma}{2y} \sum_{s \ne t} \sigma^s \sigma^t)$. A hyperedge of $k$
+# vertices has $\Omega = 1$ if no copy is monochromatic on it, and $\Omega = 0$ otherwise. Belief propagation turns the
+# laws $\eta_1, \dots, \eta_{k-1}$ of all its vertices but one into the chance that it is satisfied (43),
+#
+# $$
+# \psi(X) = \sum_{X_1, \dots, X_{k-1}} \Omega(X, X_1, \dots, X_{k-1}) \prod_{j=1}^{k-1} \eta_j(X_j),
+# $$
+#
+# and a vertex turns the $\psi$ of its hyperedges, $\alpha k$ of them on average, into $\eta \propto \phi \prod \psi$.
+
+# %%
+model = Model(min(k, 18 // copies), copies, gamma)  # few enough terms to write them all out
+everyone = model.states - 1  # the super-spin with every bit set
+
+
+def omega(model):
+    """Ω, with one axis for each vertex: every bit is set in some super-spin, but not in all."""
+    X = np.indices((model.states,) * model.k, sparse=True)
+    return (functools.reduce(np.bitwise_or, X) == model.states - 1) & (
+        functools.reduce(np.bitwise_and, X) == 0
+    )
+
+
+def plain_sum(inputs):
+    terms = functools.reduce(np.multiply.outer, inputs)
+    allowed = omega(Model(len(inputs) + 1, int(math.log2(len(inputs[0])))))
+    return np.array([terms[given].sum() for given in allowed])
+
+
+say(
+    f"The checks use $y = {copies}$ and $k = {model.k}$, where each $\\psi(X)$ has {model.states ** (model.k - 1):,} terms."
+)
+
+# %% [markdown]
+# The solutions are clustered when a typical one can be partly reconstructed from faraway spins. So we follow two
+# messages: the replica-symmetric (RS) one, $\bar\eta$, which knows nothing of those spins, and $\eta$, which knows
+# them. Let $P_X$ be the law of $\eta$ when the vertex's true super-spin is $X$. The recursion (26) for $P_X$ reads:
+#
+# 1. For each hyperedge of the vertex, draw the true super-spins of the other vertices from (27),
+#    $\nu(X_1, \dots, X_{k-1} \mid X) = \Omega(X, X_1, \dots, X_{k-1}) \prod_j \bar\eta_j(X_j) / \bar\psi(X)$,
+#    where $\bar\psi$ is $\psi$ of the RS messages.
+# 2. Draw each $\eta_j$ from $P_{X_j}$.
+# 3. Apply belief propagation.
+#
+# A member of a population therefore holds $2^y + 1$ messages: $\bar\eta$, and a sample of each $P_X$. Here are $k - 1$
+# RS messages, which depend only on how many copies disagree with the majority, and their $\nu$.
+
+# %%
+rs_inputs = rng.uniform(0.2, 1, (model.k - 1, model.orbits))[:, model.orbit]
+rs_inputs /= rs_inputs.sum(axis=1, keepdims=True)
+
+nu = omega(model) * functools.reduce(np.multiply.outer, rs_inputs)
+nu /= nu.sum(axis=tuple(range(1, model.k)), keepdims=True)  # nu[X, X_1, ..., X_(k-1)]
+
+# %% [markdown]
+# ## Permuting the copies
+#
+# Let $\pi$ reorder the copies, and write $\eta^\pi(X) = \eta(\pi(X))$ for the relabelled message (29). Neither
+# $\Omega$ nor $\phi$ notices, so belief propagation turns relabelled inputs into the relabelled output. The RS
+# messages are unchanged by $\pi$, and so $\nu$ is unchanged if $\pi$ acts on all its arguments.
+
+
+# %%
+def permutations(model):
+    """One row for each π, holding π(X) for every X."""
+    return np.array(
+        [
+            (model.spins[:, order] > 0) @ 2 ** np.arange(model.copies)
+            for order in itertools.permutations(range(model.copies))
+        ]
+    )
+
+
+inputs = rng.dirichlet(np.ones(model.states), model.k - 1)  # any messages at all
+for pi in permutations(model):
+    np.testing.assert_allclose(plain_sum(inputs[:, pi]), plain_sum(inputs)[pi])
+    np.testing.assert_allclose(nu[np.ix_(*[pi] * model.k)], nu)
+
+# %% [markdown]
+# All three steps of the recursion thus commute with $\pi$, and it preserves the relation (30)–(31):
+#
+# $$
+# \eta \text{ has the law } P_{\pi(X)} \iff \eta^\pi \text{ has the law } P_X .
+# $$
+#
+# Let $U_n$ be the super-spin whose first $n$ copies are $+1$ and the rest $-1$ (32). Any $X$ with $n$ positive spins
+# is sorted into $U_n$ by some permutation $\pi_X$ (33). So we store only the $y + 1$ laws $P_n = P_{U_n}$, and when
+# step 2 asks for $P_X$, we **draw from $P_n$ and relabel by $\pi_X$** (34)–(36).
+#
+# Nothing here was special to permutations. For any group of symmetries, keep one super-spin from each orbit, and
+# note for every $X$ which symmetries lead there.
+
+
+# %%
+def reduction(group):
+    """The super-spins that are kept; for each X, its place among them; and the symmetries that take X there."""
+    kept, place = np.unique(group.min(axis=0), return_inverse=True)
+    return kept, place, [group[group[:, X] == kept[place[X]]] for X in range(group.shape[1])]
+
+
+def names(super_spins):
+    return ", ".join("(" + "".join("+" if s > 0 else "−" for s in model.spins[X]) + ")" for X in super_spins)
+
+
+say(f"Of {model.states} super-spins, permutations keep {names(reduction(permutations(model))[0])}.")
+
+# %% [markdown]
+# ## The global flip
+#
+# Flipping every spin of every copy is a symmetry too, which the paper doesn't use here. It maps $U_n$ to a
+# permutation of $U_{y-n}$, so the laws with $n \le y/2$ are enough.
+
+
+# %%
+def groups(model):
+    reorder = permutations(model)
+    return {
+        "no symmetry": reorder[:1],
+        "permutations": reorder,
+        "permutations and flip": np.vstack([reorder, model.states - 1 - reorder]),
+    }
+
+
+say(f"With the flip we keep {names(reduction(groups(model)['permutations and flip'])[0])}.")
+
+# %% [markdown]
+# Let us check both reductions on a step that can be done exactly. Let each input see its true super-spin $X_j$ through
+# a noisy channel, which flips each spin with probability 0.2, and report the posterior $\eta_j$. That gives $P_X$ a
+# finite list of values. A hyperedge then has a finite list of outputs $\psi$, whatever its own $X$, and $X$ only
+# sets their probabilities.
+
+# %%
+disagreements = (copies - model.spins @ model.spins.T) // 2
+channel = 0.2**disagreements * 0.8 ** (copies - disagreements)  # channel[X, what is seen]
+posteriors = channel * rs_inputs[:, None]  # posteriors[j, what is seen] is a message
+posteriors /= posteriors.sum(axis=2, keepdims=True)
+
+seen = np.indices((model.states,) * (model.k - 1)).reshape(model.k - 1, -1)
+outputs = factor_message(np.array([posteriors[j, seen[j]].T for j in range(model.k - 1)]))  # (X, outcome)
+
+
+# %%
+def moments_of_law(X, sees):
+    """E ψ ψᵀ given X, when sees[X_j] is the law of what an input sees."""
+    chance = nu[X]
+    for _ in range(model.k - 1):
+        chance = np.tensordot(chance, sees, axes=(0, 0))
+    return (outputs * chance.ravel()) @ outputs.T
+
+
+def error_of_reduction(group):
+    """Use only the kept laws, on the way in and on the way out, and compare with using them all."""
+    kept, place, leads = reduction(group)
+    sees = np.array([channel[kept[place[X]], leads[X][0]] for X in range(model.states)])
+    stored = [moments_of_law(X, sees) for X in kept]
+    rebuilt = [stored[place[X]][np.ix_(leads[X][0], leads[X][0])] for X in range(model.states)]
+    return float(abs(np.array(rebuilt) - [moments_of_law(X, channel) for X in range(model.states)]).max())
+
+
+reduction_error = {name: error_of_reduction(group) for name, group in list(groups(model).items())[1:]}
+say(
+    "Largest error with "
+    + "; with ".join(f"{name}: {error:.0e}" for name, error in reduction_error.items())
+    + "."
+)
+
+# %% [markdown]
+# ## From $\gamma$ to $-\gamma$
+#
+# Flipping *one* copy leaves $\Omega$ alone as well. For two copies it reverses the only product
+# $\sigma^1 \sigma^2$, so it turns the model at $\gamma$ into the model at $-\gamma$ (6). The two have the same
+# thresholds (7), and half of the phase diagram comes free. For three copies no such map exists: all three pairs
+# can agree, but they cannot all disagree. Here is the exact law of one hyperedge.
+
+
+# %%
+def weights(model):
+    return omega(model) * functools.reduce(np.multiply.outer, [np.exp(model.log_coupling)] * model.k)
+
+
+strength = abs(gamma) or 0.2  # at γ = 0 there would be nothing to compare
+flip_second = np.arange(4) ^ 0b10
+mirrored = weights(Model(k, 2, -strength))[np.ix_(*[flip_second] * k)]
+mirror_error = float(abs(weights(Model(k, 2, strength)) / mirrored.sum() - mirrored / mirrored.sum()).max())
+ratio = weights(Model(3, 3, strength)).sum() / weights(Model(3, 3, -strength)).sum()
+say(
+    rf"For two copies, (6) holds to {mirror_error:.0e}. For three, $Z(\gamma) / Z(-\gamma) = {ratio:.5f}$ already at $k = 3$."
+)
+
+# %% [markdown]
+# The library makes no use of this symmetry, so its Kesten–Stigum thresholds are a test of it.
+
+# %%
+points = [dict(model=Model(k, y, sign * strength)) for y in (2, 3) for sign in (1, -1)]
+two, anti_two, three, anti_three = (each.value for each in sweep(kesten_stigum, points, label="thresholds"))
+columns = ["$y$", rf"$\alpha_{{\rm KS}}({strength:g})$", rf"$\alpha_{{\rm KS}}({-strength:g})$"]
+say(markdown_table(pd.DataFrame([(2, two, anti_two), (3, three, anti_three)], columns=columns)))
+
+# %% [markdown]
+# ## The factor node by convolutions
+#
+# Now for the cost of one message. Fix $X$, and let $W_j = X \oplus X_j$ be the bitwise difference: the set of
+# copies in which vertex $j$ already satisfies the hyperedge. All that $\Omega$ asks is that these sets cover every
+# copy (46):
+#
+# $$
+# \Omega = 1 \iff W_1 \vee \dots \vee W_{k-1} = U_y .
+# $$
+#
+# So we can take the inputs one at a time, and remember only which copies are satisfied so far. Let $g_j(Z)$ be the
+# probability that the first $j$ inputs satisfy exactly the set $Z$. Then $g_0$ sits on the empty set, and (47)–(49)
+#
+# $$
+# g_j(Z) = \sum_{Z' \vee W = Z} g_{j-1}(Z') \ \eta_j(X \oplus W), \qquad \psi(X) = g_{k-1}(U_y).
+# $$
+
+
+# %%
+def convolutions(X, inputs):
+    """The functions g_0, ..., g_(k-1) for one X."""
+    states = range(len(inputs[0]))
+    g = [[1] + [0] * states[-1]]
+    for eta in inputs:
+        g.append([0] * len(states))
+        for Z, W in itertools.product(states, states):
+            g[-1][Z | W] += g[-2][Z] * eta[X ^ W]
+    return g
+
+
+def by_convolution(inputs):
+    return np.array([convolutions(X, inputs)[-1][-1] for X in range(len(inputs[0]))])
+
+
+convolution_error = float(abs(by_convolution(inputs) - plain_sum(inputs)).max())
+say(f"The convolutions differ from the plain sum by {convolution_error:.0e}.")
+
+# %% [markdown]
+# Two details of the printed formulas need mending. In (47), the one letter $X$ stands both for the fixed super-spin
+# and for the argument $Z$; read that way, the recursion no longer knows which $X$ it is for, and $\psi$ comes out
+# flat. And the list of spins in (44) ends at $x_y$, where it should end at $x_{k-1}$.
+
+
+# %%
+def as_printed_47(inputs):
+    g = np.eye(model.states)[0]
+    for eta in inputs:
+        previous, g = g, np.zeros(model.states)
+        for Z, W in np.ndindex(model.states, model.states):
+            g[Z | W] += previous[Z] * eta[(Z | W) ^ W]
+    return np.full(model.states, g[everyone])
+
+
+def misfit(psi, inputs):
+    """The largest error of a message, once normalised."""
+    return float(abs(psi / psi.sum() - plain_sum(inputs) / plain_sum(inputs).sum()).max())
+
+
+example = rng.dirichlet(np.ones(4), 4)  # the paper's y = 2 and k = 5, where (44) would drop two inputs
+misfit_47, misfit_44 = misfit(as_printed_47(inputs), inputs), misfit(plain_sum(example[:2]), example)
+say(f"Taken to the letter, (47) is off by {misfit_47:.3f} and (44) by {misfit_44:.3f} on random messages.")
+
+# %% [markdown]
+# ## Sampling $\nu$ without a table
+#
+# Step 1 draws from a law with $2^{y(k-1)}$ entries. The $g_j$ of the RS messages let us draw one super-spin at a time
+# instead, from the last to the first. Suppose that the inputs after $j$ are drawn, and satisfy the set $S$. Then
+# $X_j$ has its own weight, times the chance that the earlier inputs cover what is left (50)–(51):
+#
+# $$
+# \nu(X_j \mid X, X_{j+1}, \dots, X_{k-1}) \propto \bar\eta_j(X_j) \sum_{Z \vee W_j \vee S = U_y} g_{j-1}(Z).
+# $$
+
+
+# %%
+def conditionals(X, covers):
+    """For each j, the table [S, X_j] of that law. `covers` says which unions count."""
+    g, states = np.array(convolutions(X, rs_inputs)), np.arange(model.states)
+    unions = states[:, None, None] | (X ^ states)[:, None] | states  # [S, X_j, Z]
+    tables = [rs_inputs[j] * (covers(unions) @ g[j]) for j in range(model.k - 1)]
+    return [table / table.sum(axis=1, keepdims=True) for table in tables]
+
+
+# %% [markdown]
+# The product of these conditionals is the law that the sampler draws from, so we can compare it with $\nu$ entry by
+# entry, with no sampling noise. In print, (51) has lost the "$= U_y$"; we also try it with any non-empty union.
+
+
+# %%
+def law_of_sampler(X, covers):
+    X_j, tables = np.indices(nu[X].shape, sparse=True), conditionals(X, covers)
+    law, S = 1, 0
+    for j in reversed(range(model.k - 1)):
+        law, S = law * tables[j][S, X_j[j]], S | (X ^ X_j[j])
+    return law
+
+
+sampler_error, misfit_51 = (
+    max(float(abs(law_of_sampler(X, covers) - nu[X]).sum() / 2) for X in range(model.states))
+    for covers in (lambda union: union == everyone, lambda union: union != 0)
+)
+say(rf"Total variation distance from $\nu$: {sampler_error:.0e}, or {misfit_51:.3f} without the condition.")
+
+# %% [markdown]
+# ## The factor node by inclusion–exclusion
+#
+# The convolutions start afresh for every $X$. We can do better by counting failures instead of successes. Let
+# $F_s$ be 1 if copy $s$ is monochromatic, and expand over the subsets $S$ of the copies:
+#
+# $$
+# \Omega = \prod_s (1 - F_s) = \sum_S (-1)^{|S|} \prod_{s \in S} F_s .
+# $$
+#
+# The last product says that every input agrees with $X$ on all of $S$, and the inputs do that *independently*. So
+# with $\eta_j(X_S)$ for the marginal of $\eta_j$ on those copies,
+#
+# $$
+# \psi(X) = \sum_S (-1)^{|S|} \prod_{j=1}^{k-1} \eta_j(X_S).
+# $$
+#
+# There are only $3^y$ such marginals, since each copy is $-1$, $+1$ or summed out, and they serve every $X$. We get
+# them one copy at a time, by the map $(a, b) \to (a, b, a + b)$. After multiplying the inputs' tables, the signed sum
+# is also taken one copy at a time, by $(a, b, c) \to (c - a, c - b)$.
+
+
+# %%
+def by_inclusion_exclusion(inputs):
+    y = int(math.log2(len(inputs[0])))
+    tables = np.reshape(inputs, (len(inputs),) + (2,) * y)
+    for axis in range(1, y + 1):
+        tables = np.concatenate([tables, tables.sum(axis=axis, keepdims=True)], axis=axis)
+    psi = tables.prod(axis=0)
+    for axis in range(y):
+        psi = psi.take([2], axis=axis) - psi.take([0, 1], axis=axis)
+    return psi.ravel()
+
+
+np.testing.assert_allclose(by_inclusion_exclusion(inputs), plain_sum(inputs))
+np.testing.assert_allclose(factor_message(inputs), plain_sum(inputs))
+
+# %% [markdown]
+# This is the library's `factor_message`, and the one factor node behind all its solvers. It has one weakness. When
+# the inputs all but forbid $X$, the tiny $\psi(X)$ is a difference of numbers near 1, and is lost in their rounding.
+# The convolutions add only positive terms, and keep it. The library therefore bounds $\psi$ from below.
+
+# %%
+nearly_frozen = np.tile([1e-20, 1e-20, 1e-20, 1.0], (4, 1))  # four inputs, all but surely (++)
+kept, lost = by_convolution(nearly_frozen)[3], by_inclusion_exclusion(nearly_frozen)[3]
+say(rf"$\psi(++)$ is {kept:.0e} by convolutions, and {lost:g} by inclusion–exclusion.")
+
+# %% [markdown]
+# ## The cost
+#
+# We count additions and multiplications for one whole message, that is, for all $2^y$ values of $X$.
+#
+# - The **plain sum** builds the products of the inputs, one input at a time, and adds up the $(2^{k-1} - 1)^y$
+#   allowed ones for each $X$.
+# - The **convolutions** take a product and a sum for each of $4^y$ pairs, $k - 1$ inputs and $2^y$ values of $X$. The
+#   paper's $2^{2y} (k - 1)$ counts the pairs for one $X$.
+# - **Inclusion–exclusion** takes $3^y - 2^y$ sums for each input's table, $k - 2$ products of tables, and
+#   $2 (3^y - 2^y)$ differences.
+
+
+# %%
+def operations(k, y):
+    return {
+        "plain sum": sum(2 ** (y * j) for j in range(2, k)) + 2**y * ((2 ** (k - 1) - 1) ** y - 1),
+        "convolutions": 2 * (k - 1) * 8**y,
+        "inclusion–exclusion": (k + 1) * (3**y - 2**y) + (k - 2) * 3**y,
+    }
+
+
+def messages(y):
+    return {"no symmetry": 2**y + 1, "permutations": y + 2, "permutations and flip": y // 2 + 2}
+
+
+# %% [markdown]
+# To be sure of these formulas, we run the three functions on a "number" that counts what is done to it, and count the
+# orbits of the groups.
+
+
+# %%
+class Tally:
+    def __init__(self):
+        self.count = 0
+
+    def note(self, other):
+        self.count += 1
+        return self
+
+    __add__ = __radd__ = __sub__ = __mul__ = __rmul__ = note
+
+
+def counted(function, k, y):
+    function(np.full((k - 1, 2**y), tally := Tally()))
+    return tally.count
+
+
+# %%
+for arity, y in itertools.product((3, 4, 5), (1, 2, 3)):
+    counts = [counted(function, arity, y) for function in (plain_sum, by_convolution, by_inclusion_exclusion)]
+    assert counts == list(operations(arity, y).values())
+for y in range(1, 6):
+    assert {name: len(reduction(group)[0]) + 1 for name, group in groups(Model(k, y)).items()} == messages(y)
+
+# %%
+ys = range(1, most_copies + 1)
+costs = {
+    "operations for one message": pd.DataFrame([operations(k, y) for y in ys], index=ys, dtype=float),
+    "messages in one member": pd.DataFrame([messages(y) for y in ys], index=ys, dtype=float),
+}
+fig, row = plt.subplots(1, 2, figsize=(9, 3.8))
+for axes, (quantity, cost) in zip(row, costs.items(), strict=True):
+    for method, marker in zip(cost, "os^", strict=True):
+        axes.semilogy(ys, cost[method], marker=marker, label=method)
+    axes.set(xlabel="copies $y$", ylabel=quantity, xticks=ys)
+    axes.legend(loc="upper left")
+row[0].set_title(f"The factor node, $k = {k}$")
+row[1].set_title("The population")
+table = pd.concat(
+    {name: cost.stack() for name, cost in costs.items()}, names=["quantity", "copies", "method"]
+)
+report.figure(fig, "copies-reduction-costs", table.rename("value").reset_index().assign(k=k, error=0))
+
+# %% [markdown]
+# The two savings multiply. Here is the work that one hyperedge costs a member, as the reductions are added in turn.
+
+# %%
+stages = [
+    ("unreduced (26)", "no symmetry", "plain sum"),
+    ("permutations (36)", "permutations", "plain sum"),
+    ("convolutions (B.4.1)", "permutations", "convolutions"),
+    ("global flip", "permutations and flip", "convolutions"),
+    ("inclusion–exclusion", "permutations and flip", "inclusion–exclusion"),
+]
+rows = [
+    (name, *(f"{messages(y)[group] * operations(k, y)[node]:,}" for y in (2, 3, 4)))
+    for name, group, node in stages
+]
+say(markdown_table(pd.DataFrame(rows, columns=["", "$y = 2$", "$y = 3$", "$y = 4$"])))
+
+# %% [markdown]
+# The library goes one step further, which [02_one_step_rsb](02_one_step_rsb.ipynb) derives: it reweights one
+# sample of $\psi$ to serve every $X$, and never draws from $\nu$.
+#
+# ## Why the flip matters
+#
+# Suppose that sampling noise gives all the messages $\eta$ a small common magnetisation $m$. A hyperedge pushes its
+# last vertex the *other* way, with the slope $-1 / (2^{k-1} - 1)$ for each input when the messages are flat. A vertex
+# has $\alpha k (k - 1)$ such inputs, so an update of the whole population at once gives
+#
+# $$
+# m \to - \frac{\alpha k (k - 1)}{2^{k-1} - 1} \ m .
+# $$
+#
+# The true solution has $m = 0$, but if this factor is below $-1$, the iteration runs away from it with alternating
+# signs. Polarised messages respond less, though perhaps not little enough.
+
+# %%
+pair = Model(k, 2, gamma)
+alpha = round(0.9 * -math.log(2) / math.log(1 - 2.0 ** (1 - k)), 1)  # nine tenths of the first-moment bound
+gain = alpha * k * (k - 1) / (2 ** (k - 1) - 1)
+size = max(round(hyperedges / (alpha * k)), 100)
+say(rf"We try two copies at $\alpha = {alpha:g}$, where the factor is ${-gain:.1f}$, with {size} members.")
+
+# %% [markdown]
+# We write the recursion once, for any group. The population is an array `[member, message, X]`, with $\bar\eta$ as
+# message 0. For brevity, we draw from $\nu$ by redrawing until the hyperedge is satisfied.
+
+
+# %%
+def draw_from_nu(X, rs, rng):
+    """True super-spins (k - 1, hyperedges), given RS messages (k - 1, hyperedges, states)."""
+    drawn, pending, levels = np.empty(rs.shape[:2], int), np.arange(rs.shape[1]), rs.cumsum(axis=2)[..., :-1]
+    while pending.size:
+        drawn[:, pending] = (levels[:, pending] < rng.random((len(rs), pending.size, 1))).sum(axis=2)
+        pending = pending[np.bitwise_or.reduce(drawn[:, pending] ^ X) != rs.shape[2] - 1]
+    return drawn
+
+
+def vertex_messages(inputs, owner, count):
+    """`count` messages η, from the inputs (k - 1, hyperedges, states) of hyperedges that belong to `owner`."""
+    log_psi = np.log(factor_message(inputs.swapaxes(1, 2)) + 1e-15)
+    log_eta = pair.log_coupling + np.transpose([np.bincount(owner, each, count) for each in log_psi])
+    eta = np.exp(log_eta - log_eta.max(axis=1, keepdims=True))
+    return eta / eta.sum(axis=1, keepdims=True)
+
+
+# %% [markdown]
+# A stored message is read through one of the symmetries that lead to it, chosen at random. When the flip is among
+# them, the messages that are read have no net magnetisation, whatever the noise in those that are stored. We keep the
+# RS message even by hand in every case, so that only the $P_X$ are on trial.
+
+
+# %%
+def new_members(population, count, group, rng):
+    kept, place, leads = reduction(group)
+    owner = np.repeat(np.arange(count), rng.poisson(alpha * k, count))
+    chosen = rng.integers(len(population), size=(k - 1, len(owner)))
+    rs = vertex_messages(population[chosen, 0], owner, count)
+    member, symmetries = [(rs + rs[:, ::-1]) / 2], np.array([np.resize(each, group.shape) for each in leads])
+    for X in kept:
+        X_j = draw_from_nu(X, population[chosen, 0], rng)
+        relabel = symmetries[X_j, rng.integers(len(group), size=X_j.shape)]
+        member.append(
+            vertex_messages(population[chosen[..., None], 1 + place[X_j, None], relabel], owner, count)
+        )
+    return np.stack(member, axis=1)
+
+
+# %% [markdown]
+# We start from fully polarised messages, $\eta = \delta_X$, and watch two things: the common magnetisation $m$ of the
+# stored messages as they will be read, and the overlap $q_1$ between $\eta$ and the true super-spin, per copy (40).
+# Besides the three groups, we try the permutations with the members replaced *in place*, a few at a time.
+
+
+# %%
+def observe(population, group):
+    """q1 and m for each member."""
+    _, place, leads = reduction(group)
+    eta = np.stack([population[:, 1 + place[X]][:, leads[X]].mean(axis=1) for X in range(4)], axis=1)
+    weighted = population[:, 0, :, None] * (eta @ pair.spins)  # [member, X, copy]
+    return (weighted * pair.spins).sum(axis=1).mean(axis=1), weighted.sum(axis=1).mean(axis=1)
+
+
+def evolve(group, batches, size, iterations, seed):
+    rng, rs = np.random.default_rng(seed), replica_symmetric(pair, alpha)
+    population = np.tile(np.eye(4)[[0, *reduction(group)[0]]], (size, 1, 1))
+    population[:, 0] = rng.choice(rs.marginals, size, p=rs.weights)
+    history = []
+    for _ in range(iterations):
+        for batch in np.array_split(np.arange(size), min(batches, size)):
+            population[batch] = new_members(population, len(batch), group, rng)
+        history.append([(each.value, each.error) for each in map(sample_mean, observe(population, group))])
+    return np.array(history)  # [iteration, q1 or m, value or error]
+
+
+# %%
+schemes = {name: (group, 1) for name, group in groups(pair).items()}
+schemes["permutations, in place"] = groups(pair)["permutations"], math.ceil(2 * gain)
+points = [
+    dict(group=group, batches=batches, size=size, iterations=iterations)
+    for group, batches in schemes.values()
+]
+traces = dict(zip(schemes, sweep(evolve, points, seed=seed, label="populations"), strict=True))
+library = overlap_trace(pair, alpha, "HO", population=50_000, sweeps=iterations, seed=seed)
+
+# %%
+fig, row = plt.subplots(1, 2, figsize=(9, 4), sharex=True)
+t, tables = np.arange(1, iterations + 1), []
+for (name, trace), marker in zip(traces.items(), "os^v", strict=True):
+    for axes, quantity, (value, error) in zip(row, ["q1", "m"], trace.transpose(1, 2, 0), strict=True):
+        axes.errorbar(t, value, error, marker=marker, ms=3, lw=0.9, label=name if quantity == "q1" else None)
+        tables.append(
+            pd.DataFrame(dict(scheme=name, quantity=quantity, iteration=t, value=value, error=error))
+        )
+row[0].plot(t, library, "--", color="C6", lw=1, zorder=5, label="library")
+tables.append(pd.DataFrame(dict(scheme="library", quantity="q1", iteration=t, value=library, error=np.nan)))
+row[0].set(xlabel="iteration", ylabel="$q_1$")
+row[1].set(xlabel="iteration", ylabel="$m$")
+fig.legend(loc="outside lower center", ncols=5)
+fig.suptitle(rf"Population dynamics at $k = {k}$, $y = 2$, $\gamma = {gamma:g}$, $\alpha = {alpha:g}$")
+identity = dict(k=k, gamma=gamma, alpha=alpha, population=size)
+report.figure(fig, "copies-reduction-oscillations", pd.concat(tables).assign(**identity))
+
+# %%
+runs_away = {name: np.flatnonzero(abs(trace[:, 1, 0]) > 0.5) + 1 for name, trace in traces.items()}
+rows = [
+    (
+        name,
+        *(f"{trace[i, 0, 0]:.3f} ± {trace[i, 0, 1]:.3f}" for i in (1, -1)),
+        min(runs_away[name], default="never"),
+    )
+    for name, trace in traces.items()
+]
+rows.append(("library", f"{library[1]:.3f}", f"{library[-1]:.3f}", ""))
+columns = ["", "$q_1$ after 2 iterations", f"after {iterations}", r"$\vert m \vert$ passes 1/2 at"]
+say(markdown_table(pd.DataFrame(rows, columns=columns)))
+
+# %% [markdown]
+# The three synchronous schemes are the same equations, and agree for as long as $m$ stays small. (The error bars are
+# those of one iteration's sample; noise inherited from earlier ones adds to them.) Only the flip guarantees that it
+# does. Updating in place is another cure, because each batch then corrects the one before it. It runs on a
+# different clock, so only its limit is comparable.
+#
+# The paper reports such oscillations when it keeps separate populations for $\eta$ and $\psi$, and avoids them with a
+# single one. That is our "permutations" scheme if the new population is built entirely from the old, as its text
+# says, and our "in place" scheme otherwise. Its results show no oscillation, and are those of the stable schemes.
+#
+# ## Beside the paper
+
+# %%
+identities = [
+    (r"$y + 1$ laws $P_n$ determine all the $P_X$", "Eqs. (29)-(36)", reduction_error["permutations"]),
+    (r"For two copies, flipping one maps $\gamma$ to $-\gamma$", "Eq. (6)", mirror_error),
+    ("Convolutions give the factor message", "Eqs. (45)-(49)", convolution_error),
+    (r"Sampling one super-spin at a time gives $\nu$", "App. B.4.2", sampler_error),
+    (r"$\Omega$ involves $x_1, \dots, x_y$, not $x_1, \dots, x_{k-1}$", "Eq. (44)", misfit_44),
+    ("The recursion, with $X$ both as fixed super-spin and as argument", "Eq. (47)", misfit_47),
+    ("The conditional law, without the condition $= U_y$", "Eq. (51)", misfit_51),
+]
+for number, (claim, place, error) in enumerate(identities):
+    evidence = dict(
+        holds=error < 1e-12, rule="within 1e-12 of the unreduced form, by enumeration", slip=number >= 4
+    )
+    report.claim(
+        claim,
+        f"copies, {place}",
+        paper="exact",
+        ours=f"off by {error:.2g}" if error >= 1e-12 else "exact",
+        **evidence,
+    )
+
+# %%
+pairs = counted(functools.partial(convolutions, 0), 5, 2) // 2
+report.claim(
+    "The convolutions cost $2^{2y}(k-1)$ operations, at $k = 5$ and $y = 2$",
+    "copies, App. B.4.1",
+    paper="64",
+    ours=f"{pairs} multiply-adds for each $X$",
+    holds=pairs == 2**4 * 4,
+    rule="counted while running them",
+)
+if k == 5:
+    report.claim(
+        r"Thresholds are even in $\gamma$ for two copies, but not for more",
+        "copies, Eq. (7)",
+        paper="yes",
+        ours=rf"$\alpha_{{\rm KS}}(\pm {strength:g})$ = {two:.3f}, {anti_two:.3f}; for three, {three:.3f}, {anti_three:.3f}",
+        holds=abs(two - anti_two) < 1e-5 and abs(three - anti_three) > 1e-2,
+        rule="the Kesten-Stigum thresholds agree to 1e-5 for two copies, and differ by over 0.01 for three",
+    )
+    report.claim(
+        "A single population, rebuilt as a whole at each iteration, does not oscillate",
+        "copies, App. B.4",
+        paper="yes",
+        ours="; ".join(
+            f"{name}: {'oscillates' if late.size else 'steady'}" for name, late in list(runs_away.items())[1:]
+        ),
+        holds=not runs_away["permutations"].size,
+        rule=f"the common magnetisation stays below 1/2 for {iterations} iterations from HO",
+        slip=not runs_away["permutations, in place"].size,
+    )
+report.verdicts()
