@@ -1,5 +1,6 @@
 """Lossy compression by non-monotonic multilayer perceptrons (Cousseau, Mimura, Omori and Okada)."""
 
+from replicalab.compression.codec import Codec
 from replicalab.compression.decoders import CommitteeTree, Decoder, OutputCommittee, ParityTree
 from replicalab.compression.saddles import overlap_free_energy, saddle_points
 from replicalab.compression.theory import (
@@ -12,6 +13,7 @@ from replicalab.compression.theory import (
 )
 
 __all__ = [
+    "Codec",
     "CommitteeTree",
     "Decoder",
     "OutputCommittee",

@@ -35,7 +35,8 @@ def _edge(k: float) -> float:
     return 2 * k * math.exp(-k * k / 2) / math.sqrt(2 * math.pi)
 
 
-def _binomial(successes: int, trials: int, r: float) -> float:
+def binomial(successes: int, trials: int, r: float) -> float:
+    """The binomial probability, without overflow for any number of trials."""
     if not 0 <= successes <= trials:
         return 0.0
     failures = trials - successes
@@ -109,7 +110,7 @@ class CommitteeTree(Decoder):
         return float(special.betainc((self.K + 1) / 2, (self.K + 1) / 2, _inside(k)))
 
     def sensitivity(self, k: float) -> float:
-        others_tie = _binomial(self.K // 2, self.K - 1, _inside(k))
+        others_tie = binomial(self.K // 2, self.K - 1, _inside(k))
         return self.K * (_edge(k) * others_tie) ** 2
 
     def thresholds(self, bias: float) -> list[float]:
@@ -147,7 +148,7 @@ class OutputCommittee(Decoder):
         if math.isinf(self.K):
             return (2 * _edge(k) / math.pi) ** 2
         j, others = self._fewest(k), self.K - 2
-        step = _binomial(j - 1, others, 0.5) - _binomial(j - 2, others, 0.5)
+        step = binomial(j - 1, others, 0.5) - binomial(j - 2, others, 0.5)
         return self.K * (self.K - 1) * (step / math.pi) ** 2
 
     def thresholds(self, bias: float) -> list[float]:

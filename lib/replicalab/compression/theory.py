@@ -10,7 +10,7 @@ from typing import Annotated
 from scipy import optimize, special
 
 from replicalab.checks import checked, real
-from replicalab.compression.decoders import AnyDecoder, Decoder, Threshold
+from replicalab.compression.decoders import AnyDecoder, Threshold
 
 Bias = Annotated[float, real(0, 1, exclusive=True)]
 Distortion = Annotated[float, real(0, 1)]
@@ -60,21 +60,21 @@ def shannon_distortion(p: Bias, rate: Rate) -> float:
     return float(optimize.brentq(lambda d: _binary_entropy(d) - missing, 0, 0.5, xtol=1e-15))
 
 
-def _state(decoder: Decoder, k: float, p: float, beta: float, rate: float) -> State:
-    bias, penalty = decoder.bias(k), math.exp(-beta)
+def _state(bias: float, sensitivity: float, p: float, beta: float, rate: float) -> State:
+    penalty = math.exp(-beta)
     log_z, energy, curvature = rate * math.log(2), 0.0, 0.0
     for share, match in (p, bias), (1 - p, 1 - bias):
         z = match + penalty * (1 - match)
         log_z += share * math.log(z)
         energy += share * penalty * (1 - match) / z
         curvature += share * (math.expm1(-beta) / z) ** 2
-    return State(-log_z / beta, energy, log_z + beta * energy, curvature * decoder.sensitivity(k))
+    return State(-log_z / beta, energy, log_z + beta * energy, curvature * sensitivity)
 
 
 @checked
 def thermodynamics(decoder: AnyDecoder, k: Threshold, p: Bias, beta: Beta, rate: Rate) -> State:
     """-βf = p ln Z₊ + (1-p) ln Z₋ + R ln 2, where Z± is a random codeword's mean weight on a bit ±1."""
-    return _state(decoder, k, p, beta, rate)
+    return _state(decoder.bias(k), decoder.sensitivity(k), p, beta, rate)
 
 
 def _check_lossy(p: float, distortion: float) -> None:
@@ -85,12 +85,13 @@ def _check_lossy(p: float, distortion: float) -> None:
         )
 
 
-def zero_entropy_beta(bias: float, p: float, distortion: float) -> float:
-    """The β at which the energy equals the distortion: a quadratic equation in exp(-β)."""
+def zero_entropy(bias: float, p: float, distortion: float) -> tuple[float, float]:
+    """β and the rate at which the entropy is zero. "Energy = distortion" is quadratic in exp(-β)."""
     odds = (1 - bias) / bias
     linear = (p - distortion) * odds**2 + 1 - p - distortion
     root = math.sqrt(linear**2 + 4 * odds**2 * distortion * (1 - distortion))
-    return math.log((linear + root) / (2 * distortion * odds))
+    beta = math.log((linear + root) / (2 * distortion * odds))
+    return beta, -_state(bias, 0, p, beta, 0).entropy / math.log(2)
 
 
 @checked
@@ -100,9 +101,8 @@ def zero_entropy_point(decoder: AnyDecoder, k: Threshold, p: Bias, distortion: D
     bias = decoder.bias(k)
     if not 0 < bias < 1:
         raise ValueError(f"k must leave both outputs possible; at k = {k:g}, {decoder} is constant")
-    beta = zero_entropy_beta(bias, p, distortion)
-    state = _state(decoder, k, p, beta, rate=0)
-    return RatePoint(k, beta, -state.entropy / math.log(2), state.at_rate)
+    beta, rate = zero_entropy(bias, p, distortion)
+    return RatePoint(k, beta, rate, _state(bias, decoder.sensitivity(k), p, beta, rate).at_rate)
 
 
 def _ideal_bias(p: float, distortion: float) -> float:
