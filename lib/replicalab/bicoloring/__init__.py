@@ -1,6 +1,7 @@
 """Coupled copies of random hypergraph bicoloring: the cavity method, and algorithms on single instances."""
 
 from replicalab.bicoloring.bp import belief_propagation
+from replicalab.bicoloring.continuation import NoTransition, discontinuous_threshold, overlap_curve
 from replicalab.bicoloring.factor import factor_message
 from replicalab.bicoloring.hypergraph import Hypergraph
 from replicalab.bicoloring.model import Model
@@ -13,6 +14,9 @@ __all__ = [
     "Model",
     "belief_propagation",
     "coexistence",
+    "NoTransition",
+    "discontinuous_threshold",
+    "overlap_curve",
     "factor_message",
     "kesten_stigum",
     "kesten_stigum_crossings",

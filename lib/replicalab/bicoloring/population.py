@@ -48,6 +48,13 @@ def _symmetries(copies: int) -> NDArray[np.uint8]:
     return np.vstack([images, 2**copies - 1 - images]).astype(np.uint8)
 
 
+def _flip_patterns(inputs: int, rng: np.random.Generator) -> NDArray[np.float32]:
+    """(patterns, inputs, WIDTH) of 0 and 1. Each four inputs take all their 16 flips, in a random order."""
+    orders = rng.permuted(np.tile(np.arange(WIDTH), (64, inputs, 1)), axis=2)
+    fours, bits = np.divmod(np.arange(inputs), 4)
+    return np.ascontiguousarray(orders[:, fours] >> bits[:, None] & 1, dtype=np.float32)
+
+
 def _least_satisfaction(model: Model) -> float:
     """The minimum of ψ̄ over all RS inputs. It is linear in each, so it is reached on pure orbits."""
     pure = model.orbit[:, None] == np.arange(model.orbits)
@@ -71,6 +78,7 @@ class Population:
         self.members = np.tile(rs_mean[self.row_state].astype(np.float32), (size, 1))
         self.shuffle = self.rng.permutation(size).astype(np.uint32)
         self.luck = np.resize(self.rng.permutation(2**LUCK_BITS), 2**LUCK_BITS + WIDTH).astype(np.float32)
+        self.flips = _flip_patterns(model.k - 1, self.rng)
         self.least_blocks = max(size // (WIDTH * model.orbits), 9)
         shape = 2 * self.least_blocks, model.orbits, len(self.row_state), WIDTH
         self.buffers = np.empty(shape, np.float32), np.empty(shape, np.float32)
@@ -99,7 +107,9 @@ class Population:
         blocks, spare = (buffer[: len(counts)] for buffer in self.buffers)
         first_seed, second_seed = self.rng.bit_generator.random_raw(2)
         luck, kept = (self.luck + self.rng.random()) / 2**LUCK_BITS, np.empty(len(self.planted))
-        factor_pass(k, copies)(self.members, counts, luck, np.float32(self.floor), first_seed, blocks, kept)
+        factor_pass(k, copies)(
+            self.members, counts, self.flips, luck, np.float32(self.floor), first_seed, blocks, kept
+        )
         for level in range(doublings):
             double(blocks, 3**level, spare)
             blocks, spare = spare, blocks

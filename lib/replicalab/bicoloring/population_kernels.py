@@ -21,7 +21,6 @@ LUCK_BITS = 12
 _TINY, _HUGE = 1e-18, 1e18
 _ROUNDING = 3e-8  # ψ is a difference of numbers near 1, and means nothing below this
 _PLUS_COUNT = np.array([state.bit_count() for state in range(2**MAX_COPIES)])
-_LANE_BITS = (np.arange(WIDTH) >> np.arange(4)[:, None] & 1).astype(np.float32)
 
 
 @inline
@@ -40,15 +39,17 @@ def _draw(random: Any, limit: int) -> tuple[Any, int]:
 def factor_pass(k: int, copies: int) -> Callable[..., None]:
     """Fill block b with the product of `counts[b]` candidate factor messages, thinned for each planted orbit.
 
-    The lanes of a candidate share its k - 1 inputs and run through their relative flips. A candidate is kept
-    with probability `floor` ψ(X) / ψ̄(X), and `kept` receives the mean of that probability.
+    The lanes of a candidate share its k - 1 inputs and flip them by a random pattern from `flips`. A lane
+    is kept with probability `floor` ψ(X) / ψ̄(X), and `kept` receives the mean of that probability.
     """
     states, orbits, size = 2**copies, copies // 2 + 1, 3**copies
     rows = states + orbits
     samples = orbits * rows
 
     @kernel
-    def run(members: Any, counts: Any, luck: Any, floor: Any, random: Any, blocks: Any, kept: Any) -> None:
+    def run(
+        members: Any, counts: Any, flips: Any, luck: Any, floor: Any, random: Any, blocks: Any, kept: Any
+    ) -> None:
         one, population = np.float32(1), len(members)
         table, psi = registers(size, broadcast(0)), registers(size, broadcast(0))
         rs_table, rs_psi = registers(size, one), registers(size, one)
@@ -68,12 +69,13 @@ def factor_pass(k: int, copies: int) -> Callable[..., None]:
                         random, offset = _draw(random, gap // 2)
                         inputs[j] = j * gap + offset
                 until_wrap -= 1
+                random, pattern = _draw(random, len(flips))
                 for i in range(size):
                     table[i], psi[i], rs_table[i], rs_psi[i] = broadcast(0), broadcast(1), 0, one
                 for j in range(k - 1):
                     member = members[np.uint64(inputs[j])]
                     inputs[j] = inputs[j] + 1 if inputs[j] + 1 < population else 0
-                    flipped = load(_LANE_BITS, j % 4 * WIDTH)
+                    flipped = load(flips, (pattern * (k - 1) + j) * WIDTH)
                     for x in range(states):
                         table[slot(x)] = if_less(flipped, 0.5, member[x], member[states - 1 - x])
                         rs_table[slot(x)] = member[np.uint64(states + _orbit(x, copies))]

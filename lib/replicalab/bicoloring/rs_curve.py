@@ -7,7 +7,7 @@ reached in a few steps. The branches of α(pull) that rise are the stable ones.
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -106,23 +106,23 @@ class RSCurve:
             low, high = high, 4 * high
         return brentq(lambda pull: self.alpha(pull) - alpha, low, high, xtol=1e-14, rtol=1e-11)
 
-    def mean_message(self, branch: str) -> Callable[[float], Floats]:
-        """E η̄(X) on a branch, as a quick interpolation in α that is constant beyond the branch's ends."""
+    def table(self, branch: str) -> Floats:
+        """Rows ln pull, ln α and E η̄(X) for each X, finely spaced along one branch."""
 
-        def mean(pull: float) -> Floats:
-            law = self.solve(pull)[1]
-            return law.messages @ law.weights
+        def row(pull: float) -> Floats:
+            alpha, law = self.solve(pull)
+            return np.array([alpha, *law.messages @ law.weights])
 
         if self.uncoupled and (branch == "free" or self.spinodals is None):
-            uniform = mean(0.0)
-            return lambda alpha: uniform
+            return np.array([0, *row(0.0)])[:, None]
         pulls = self._unsaturated_grid()
+        pulls = [*pulls[0] / 2 ** np.arange(0 if self.uncoupled else 5, 0, -1), *pulls]
         low, high = pulls[0], pulls[-1]
         if self.spinodals is not None:
             low, high = (low, self.spinodals[0]) if branch == "free" else (self.spinodals[1], high)
-        spline = CubicSpline(np.log(pulls), [np.log([self.alpha(pull), *mean(pull)]) for pull in pulls])
-        alphas, *means = np.exp(spline(np.linspace(np.log(low), np.log(high), 2000))).T.copy()
-        return lambda alpha: np.array([np.interp(alpha, alphas, column) for column in means])
+        fine = np.linspace(np.log(low), np.log(high), 1000)
+        log_alpha, *log_mean = CubicSpline(np.log(pulls), np.log([row(pull) for pull in pulls]))(fine).T
+        return np.array([fine, log_alpha, *np.exp(log_mean)])
 
 
 rs_curve = functools.lru_cache(8)(RSCurve)
