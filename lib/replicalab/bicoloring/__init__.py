@@ -1,8 +1,11 @@
 """Coupled copies of random hypergraph bicoloring: the cavity method, and algorithms on single instances."""
 
+from replicalab.bicoloring.annealing import anneal
 from replicalab.bicoloring.bp import belief_propagation
 from replicalab.bicoloring.continuation import NoTransition, discontinuous_threshold, overlap_curve
+from replicalab.bicoloring.decimation import decimate
 from replicalab.bicoloring.factor import factor_message
+from replicalab.bicoloring.fits import decay_rate, escape_time, fit_decay_rates, fit_escape_times
 from replicalab.bicoloring.hypergraph import Hypergraph
 from replicalab.bicoloring.model import Model
 from replicalab.bicoloring.population import overlap_trace
@@ -12,14 +15,20 @@ from replicalab.bicoloring.stability import kesten_stigum, kesten_stigum_crossin
 __all__ = [
     "Hypergraph",
     "Model",
+    "NoTransition",
+    "anneal",
     "belief_propagation",
     "coexistence",
-    "NoTransition",
+    "decay_rate",
+    "decimate",
     "discontinuous_threshold",
-    "overlap_curve",
+    "escape_time",
     "factor_message",
+    "fit_decay_rates",
+    "fit_escape_times",
     "kesten_stigum",
     "kesten_stigum_crossings",
+    "overlap_curve",
     "overlap_trace",
     "replica_symmetric",
 ]

@@ -58,7 +58,10 @@ def belief_propagation(
     check_size(model, graph.edges.size + graph.n, dtype)
     messages = Messages(model, graph, _first_beliefs(start, graph.n, model.states, seed), dtype)
     if pinned is not None:
-        messages.pin(np.arange(graph.n), _allowed(model, graph.n, np.asarray(pinned)))
+        spins, shapes = np.asarray(pinned), ((graph.n,), (graph.n, model.copies))
+        if spins.shape not in shapes or not np.isin(spins, (-1, 0, 1)).all():
+            raise ValueError(f"pinned must have shape {shapes[0]} or {shapes[1]} and hold only -1, 0 and +1")
+        messages.pin(np.arange(graph.n), spins.reshape(graph.n, -1))
     changes = messages.relax(max_sweeps, tolerance, damping)
     marginals, contradicted = messages.marginals(), messages.contradictions()
     return Beliefs(
@@ -85,9 +88,3 @@ def _first_beliefs(start: str | ArrayLike, n: int, states: int, seed: int) -> ND
     if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any(axis=1).all()):
         raise ValueError("start must hold finite weights, none negative, and a positive one in every row")
     return weights
-
-
-def _allowed(model: Model, n: int, pinned: NDArray[np.int64]) -> NDArray[np.bool_]:
-    if pinned.shape not in ((n,), (n, model.copies)) or not np.isin(pinned, (-1, 0, 1)).all():
-        raise ValueError(f"pinned must have shape {(n,)} or {(n, model.copies)} and hold only -1, 0 and +1")
-    return (pinned.reshape(n, 1, -1) != -model.spins).all(axis=2)

@@ -44,18 +44,18 @@ class Messages:
     """BP's state, started from the beliefs `start` (n, 2**copies) times the coupling term."""
 
     def __init__(self, model: Model, graph: Hypergraph, start: NDArray[np.float64], dtype: type) -> None:
-        self.n = graph.n
+        self.n, self.spins = graph.n, model.spins
         rows = -(-graph.n // WIDTH) * WIDTH + 1  # whole vectors, then a spare vertex that fills empty lanes
         self.batches = _pack(graph.edges, model.k, rows - 1)
         check_size(model, rows + self.batches.size, dtype)
-        self.log_coupling = model.log_coupling / math.log(2)
-        self.prior = np.tile(self.log_coupling, (rows, 1))
+        log_coupling = model.log_coupling / math.log(2)
+        self.prior = np.tile(log_coupling, (rows, 1))
         self.fields = aligned_zeros(self.prior.shape, dtype)
         self.beliefs = aligned_zeros((rows // WIDTH, model.states, WIDTH), dtype)
         self.log_psi = aligned_zeros((len(self.batches), model.k, model.states, WIDTH), dtype)
         # Inclusion-exclusion can't tell a ψ below `noise` from 0. It is taken as `hard`, which outweighs φ.
         self.noise = 2 * model.states * float(np.finfo(dtype).eps)
-        self.hard = math.log2(self.noise) - float(np.ptp(self.log_coupling)) - 1
+        self.hard = math.log2(self.noise) - float(np.ptp(log_coupling)) - 1
         self._sweep, self._believe, spread, self._collect = _kernels(model.k, model.copies)
 
         shares = np.zeros_like(self.fields)  # the start is divided equally among a vertex's messages
@@ -64,8 +64,9 @@ class Messages:
         spread(self.batches, self.log_psi, shares)
         self.refresh()
 
-    def pin(self, vertices: Any, allowed: NDArray[np.bool_]) -> None:
-        """Restrict each of `vertices` to the super-spins marked in its row of `allowed`."""
+    def pin(self, vertices: Any, spins: NDArray[np.int64]) -> None:
+        """Hold `vertices` at their rows of `spins`, which have -1, +1, or 0 for a copy that stays free."""
+        allowed = (spins[:, None] != -self.spins).all(axis=2)
         for array in self.prior, self.fields:
             array[vertices] = np.where(allowed, array[vertices], -np.inf)
 

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from replicalab.bicoloring import Hypergraph, Model, anneal
+from replicalab.bicoloring.annealing import Chain
+from tests.reference.enumeration import exact_measure
+
+
+@pytest.mark.parametrize(
+    ("n", "edges", "copies", "gamma", "temperature"),
+    [
+        (6, [[0, 1, 2], [1, 2, 3], [2, 3, 4], [0, 3, 4]], 1, 0, 0.8),  # vertex 5 is free
+        (4, [[0, 1, 2], [1, 2, 3], [0, 1, 3]], 2, 0.7, 0.9),
+        (3, [[0, 1, 2]], 3, -0.6, 0.7),
+    ],
+)
+def test_the_chain_samples_the_exact_distribution(n, edges, copies, gamma, temperature):
+    chain, samples = Chain(Model(3, copies, gamma), Hypergraph(n, edges), seed=0), 30_000
+    place_value = 2 ** (np.arange(copies)[:, None] + copies * np.arange(n)[::-1])
+    counts = np.zeros(2 ** (n * copies))
+    for _ in range(samples):
+        chain.run(np.full(30, temperature))  # long enough to forget
+        counts[(chain.colours * place_value).sum()] += 1
+
+    def p_value(gamma, temperature):
+        expected = samples * exact_measure(n, edges, copies, gamma, 1 / temperature)[1]
+        rare = expected < 5
+        pooled = [[*x[~rare], x[rare].sum()] if rare.any() else x for x in (counts, expected)]
+        return stats.chisquare(*pooled).pvalue
+
+    assert p_value(gamma, temperature) > 1e-3
+    assert p_value(gamma * 1.2, temperature * 1.2) < 1e-6  # the test has power
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(st.integers(3, 16), st.integers(1, 4), st.floats(0, 8), st.floats(0.05, 50), st.integers(0, 2**32))
+def test_running_costs_and_energies_match_a_recount(k, copies, alpha, temperature, seed):
+    graph = Hypergraph.random(20, k, alpha, seed)
+    chain = Chain(Model(k, copies, 0.5), graph, seed)
+    chain.run(np.full(20, temperature))
+    for spins, costs, energy in zip(chain.spins, chain.costs, chain.energies, strict=True):
+        assert energy == graph.violated(spins)
+        flipped = spins * (1 - 2 * np.eye(graph.n, dtype=int))
+        assert costs[: graph.n].tolist() == [graph.violated(row) - energy for row in flipped]
+
+
+def test_it_stops_at_the_first_solution():
+    result = anneal(Model(5, 1), Hypergraph.random(500, 5, 1), sweeps=10**8)
+    assert result.solved and result.sweeps < 10**6
+
+
+def test_a_failure_takes_all_the_sweeps():
+    assert anneal(Model(5, 2, 0.2), Hypergraph.random(2000, 5, 12), sweeps=3000).sweeps == 3000
+
+
+def test_a_bad_temperature_is_named():
+    with pytest.raises(ValueError, match="cold must be a number from 0.001"):
+        anneal(Model(3), Hypergraph(3, []), cold=0)
