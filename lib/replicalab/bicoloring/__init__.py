@@ -8,6 +8,7 @@ from replicalab.bicoloring.factor import factor_message
 from replicalab.bicoloring.fits import decay_rate, escape_time, fit_decay_rates, fit_escape_times
 from replicalab.bicoloring.hypergraph import Hypergraph
 from replicalab.bicoloring.model import Model
+from replicalab.bicoloring.phases import crossover, thresholds
 from replicalab.bicoloring.population import overlap_trace
 from replicalab.bicoloring.rs_curve import coexistence, replica_symmetric
 from replicalab.bicoloring.stability import kesten_stigum, kesten_stigum_crossings
@@ -19,6 +20,7 @@ __all__ = [
     "anneal",
     "belief_propagation",
     "coexistence",
+    "crossover",
     "decay_rate",
     "decimate",
     "discontinuous_threshold",
@@ -31,4 +33,5 @@ __all__ = [
     "overlap_curve",
     "overlap_trace",
     "replica_symmetric",
+    "thresholds",
 ]

@@ -23,6 +23,7 @@ Precision = Annotated[float, real(1e-4, 1e3)]
 
 _STEP = 0.1  # in ln signal, between points of a scan
 _WINDOW = 0.14  # half-width, in ln signal, of the fit that locates the fold
+_DEPTH = 0.003  # a fold counts if α then rises by this fraction, beyond the noise
 _SETTLE = 24  # sweeps discarded after a step
 _MAX_UPDATES = 2e11  # of members, for one threshold: an hour or two
 
@@ -45,7 +46,7 @@ class Threshold(Estimate):
 
 @dataclass(frozen=True)
 class OverlapCurve:
-    """Solutions by falling q1. They are stable where α falls too, and NaN where the RS branch doesn't exist."""
+    """Solutions by falling signal: stable where α falls too, and NaN beyond the ends of the RS branch."""
 
     alpha: Floats
     alpha_error: Floats
@@ -74,10 +75,7 @@ class _Walk:
 
     def resize(self, size: int) -> None:
         seed = int(self.rng.integers(2**63))
-        self.population, self.size = (
-            Population(self.model, size, self.alpha, self._rs_mean(), "HO", seed),
-            size,
-        )
+        self.population = Population(self.model, size, self.alpha, self._rs_mean(), "HO", seed)
 
     def hold(self, log_signal: float, sweeps: int, settle: int = _SETTLE) -> Floats:
         """Rows α and q1, over the `sweeps` that follow the first `settle`."""
@@ -86,9 +84,8 @@ class _Walk:
             overlap = self.population.sweep(self.alpha, self._rs_mean())
             history.append((self.alpha, overlap))
             wanted = math.exp(log_signal) / -math.log1p(-min(overlap, 0.9999))
-            self.alpha *= (
-                wanted / self.alpha
-            ) ** 0.6  # a full step overshoots where RS responds strongly to α
+            # A full step would overshoot where the RS solution responds strongly to α.
+            self.alpha *= (wanted / self.alpha) ** 0.6
         return np.array(history[settle:]).T
 
     def scan(
@@ -97,7 +94,7 @@ class _Walk:
         """ln signal, α and q1, from the top of the curve down."""
         log_signal, overlap = self.top, Estimate(1, 0)
         while overlap.value > least_overlap:
-            alpha, overlap = map(batch_mean, self.hold(log_signal, sweeps))
+            alpha, overlap = (batch_mean(row, 8) for row in self.hold(log_signal, sweeps))
             yield log_signal, alpha, overlap
             log_signal -= step if overlap.value > 0.2 else 2 * step
 
@@ -113,7 +110,8 @@ def overlap_curve(
 ) -> OverlapCurve:
     """The non-trivial 1RSB solutions over one RS `branch`, stable or not, down to q1 = 0.02.
 
-    Each point is a mean over `sweeps`, and they lie `step` apart in ln(-α ln(1 - q1)).
+    Each point is a mean over `sweeps`, and they lie `step` apart in ln(-α ln(1 - q1)). Where
+    that signal doesn't fall steadily along the curve, a stretch of it is skipped.
     """
     scan = _Walk(model, branch, population, np.random.default_rng(seed)).scan(sweeps, step, 0.02)
     points = np.array([(alpha.value, alpha.error, q.value, q.error) for _, alpha, q in scan])
@@ -123,22 +121,21 @@ def overlap_curve(
 
 
 def _bracket_fold(walk: _Walk, floor: float) -> tuple[float, Estimate] | None:
-    """Scan until α is plainly rising again, or falls below `floor`. Gives ln signal and α at the lowest point."""
-    lowest = math.nan, Estimate(math.inf, 0)
+    """ln signal and α at the lowest point, once α is plainly rising again or has fallen below `floor`."""
+    centre, lowest = math.nan, Estimate(math.inf, 0)
     for log_signal, alpha, _ in walk.scan(64, _STEP, 0.1):
-        if alpha.value < lowest[1].value:
-            lowest = log_signal, alpha
-        if alpha.value < floor - 5 * alpha.error or alpha.value - lowest[1].value > 5 * math.hypot(
-            alpha.error, lowest[1].error
-        ):
-            return lowest
+        if alpha.value < lowest.value:
+            centre, lowest = log_signal, alpha
+        rise = alpha.value - (1 + _DEPTH) * lowest.value
+        if rise > 4 * math.hypot(alpha.error, lowest.error) or alpha.value < floor - 5 * alpha.error:
+            return centre, lowest
     return None
 
 
 def _locate_fold(walk: _Walk, centre: float, tolerance: float) -> tuple[float, float]:
-    """ln signal at the minimum of a local cubic fit, and by how much α there is expected to miss its minimum."""
+    """ln signal at the minimum of a local cubic fit, and by how much α there may miss its minimum."""
     offsets, fine, sweeps = np.linspace(_WINDOW, -_WINDOW, 5), np.linspace(-_WINDOW, _WINDOW, 2001), 64
-    for _ in range(8):
+    for _ in range(7):
         alphas = [batch_mean(walk.hold(centre + offset, sweeps)[0], 8) for offset in offsets]
         variance = np.mean([alpha.error**2 for alpha in alphas])
         cubic, covariance = np.polyfit(offsets, [alpha.value for alpha in alphas], 3, cov="unscaled")
@@ -163,12 +160,12 @@ def _fold(
     centre, rough = lowest
     if not floor - 5 * rough.error < rough.value < 1.01 * rs_curve(model).span(branch)[1]:
         return Threshold(rough.value, rough.error, -math.expm1(-math.exp(centre) / rough.value), branch)
-    variance = rough.error**2 * 64 * walk.size  # of α, times the number of member updates
+    variance = rough.error**2 * 64 * walk.population.size  # of α, times the number of member updates
     if variance / precision**2 > _MAX_UPDATES:
         reachable = math.sqrt(variance / _MAX_UPDATES)
         raise ValueError(f"precision must be at least about {reachable:.1g} for {model}; got {precision:g}")
     # A population of N lowers α by about variance / (α N).
-    size = max(16 * variance / (rough.value * precision), walk.size)
+    size = max(16 * variance / (rough.value * precision), walk.population.size)
     walk.resize(int(min(size, 10**7, MAX_ENTRIES // model.states)))
     centre, excess = _locate_fold(walk, centre, precision / 8)
     history = walk.hold(centre, 1024, settle=2 * _SETTLE)  # enough for 32 independent batches
@@ -183,10 +180,10 @@ def _fold(
 def discontinuous_threshold(
     model: Model, precision: Precision = 0.003, seed: Seed = 0, branch: Branch = "free"
 ) -> Threshold:
-    """α_disc: where the solution reached from HO appears with a jump, to a standard error within `precision`.
+    """α_disc: where the solution reached from HO appears with a jump, to a standard error of `precision`.
 
-    It is the minimum of `overlap_curve` over the RS solution from the start `branch`. If the free solution ends
-    before that, the search goes on over the locked one. Raises NoTransition if q1 grows continuously instead.
+    It is the minimum of `overlap_curve` over the RS solution from the start `branch`. If the free solution
+    ends first, the search goes on over the locked one. Raises NoTransition if q1 grows continuously.
     """
     curve, rng = rs_curve(model), np.random.default_rng(seed)
     begins, ends = curve.span(branch)
@@ -203,5 +200,5 @@ def discontinuous_threshold(
         return Threshold(ends, 1e-6 * ends, float(overlap), "locked", rs_jump=True)
     raise NoTransition(
         f"{model} has no discontinuous transition over the {branch} RS solution: "
-        "within the sampling noise, q1 grows continuously with alpha"
+        "q1 grows continuously with alpha (a fold less than about 1% deep would be missed)"
     )

@@ -50,7 +50,7 @@ def contract(table: Any, copies: int, size: int) -> None:
             table[minus + step] = table[minus + 2 * step] - table[minus + step]
 
 
-def partial_marginals(messages: NDArray[np.float64]) -> NDArray[np.float64]:
+def partial_marginals(messages: NDArray[np.floating]) -> NDArray[np.floating]:
     """Tables (3**copies, ...) of messages (2**copies, ...)."""
     copies = len(messages).bit_length() - 1
     table = np.zeros((3**copies, *messages.shape[1:]))
@@ -59,14 +59,14 @@ def partial_marginals(messages: NDArray[np.float64]) -> NDArray[np.float64]:
     return table
 
 
-def satisfaction(product: NDArray[np.float64], copies: int) -> NDArray[np.float64]:
+def satisfaction(product: NDArray[np.floating], copies: int) -> NDArray[np.floating]:
     """ψ (2**copies, ...) from a product of tables (3**copies, ...)."""
     table = product.copy()
     contract(table, copies, len(table))
     return table[_SLOT[: 2**copies]]
 
 
-def factor_message(inputs: NDArray[np.float64]) -> NDArray[np.float64]:
+def factor_message(inputs: NDArray[np.floating]) -> NDArray[np.floating]:
     """ψ (2**copies, ...) from the k-1 incoming messages (k-1, 2**copies, ...). Normalised, it is η̂ of (4)."""
     inputs = np.asarray(inputs, dtype=float)
     product = partial_marginals(inputs.swapaxes(0, 1)).prod(axis=1)

@@ -47,7 +47,7 @@ class Model:
         return self.spins.sum(axis=1) ** 2 - self.copies
 
     @property
-    def log_coupling(self) -> NDArray[np.float64]:
+    def log_coupling(self) -> NDArray[np.floating]:
         """(states,): ln φ(X), the on-site term."""
         return self.gamma / (2 * self.copies) * self.pair_sum
 

@@ -6,8 +6,8 @@ The members are pairs (η̄, η), not conditioned on a super-spin. One sweep mak
 2. products of a Poisson number of them, at a rate αk/2ᴸ, and then at the full rate by L doublings;
 3. normalised messages, with the weight η̄(X), from which the next members are drawn.
 
-Two means are known beforehand, and are imposed to remove their noise: that of η̄, from the RS quadrature, which
-also keeps the population on its RS branch; and the rate of kept candidates, which is the same for every X.
+Two means are known beforehand, and are imposed to remove their noise: that of η̄, from the RS quadrature,
+which also holds the population on its RS branch; and the rate of kept candidates, the same for every X.
 """
 
 import functools
@@ -31,7 +31,7 @@ from replicalab.bicoloring.population_kernels import (
 from replicalab.bicoloring.quadrature import Floats
 from replicalab.bicoloring.rs_curve import Branch, replica_symmetric
 from replicalab.checks import Seed, Sweeps, checked, one_of, whole
-from replicalab.simd import WIDTH
+from replicalab.simd import WIDTH, aligned_zeros
 
 PopulationSize = Annotated[int, whole(100, 10**7)]
 Start = Annotated[str, one_of("HO", "LO")]
@@ -75,20 +75,22 @@ class Population:
         self.orbit = model.orbit
         self.log_prior = np.maximum(model.log_coupling - model.log_coupling.max(), -25)[self.row_state]
         self.floor = _least_satisfaction(model)
-        self.members = np.tile(rs_mean[self.row_state].astype(np.float32), (size, 1))
+        self.size = size = WIDTH * max(-(-size // WIDTH), model.k)  # whole vectors, and one for each input
+        mean = rs_mean.astype(np.float32)
+        self.members = np.tile(mean, (size, 1)), np.tile(mean[self.planted, None], size)
         self.shuffle = self.rng.permutation(size).astype(np.uint32)
         self.luck = np.resize(self.rng.permutation(2**LUCK_BITS), 2**LUCK_BITS + WIDTH).astype(np.float32)
         self.flips = _flip_patterns(model.k - 1, self.rng)
         self.least_blocks = max(size // (WIDTH * model.orbits), 9)
         shape = 2 * self.least_blocks, model.orbits, len(self.row_state), WIDTH
-        self.buffers = np.empty(shape, np.float32), np.empty(shape, np.float32)
+        self.buffers = aligned_zeros(shape, np.float32), aligned_zeros(shape, np.float32)
         for _ in range(5):  # with its mean imposed, the law of η̄ settles at once
             self.sweep(alpha, rs_mean)
         self.sweep(alpha, rs_mean, polarised=_POLARISED[start])
 
     def _plan(self, rate: float) -> tuple[NDArray[np.int64], int]:
         """How many candidates go into each block, and how many doublings follow."""
-        size, least = len(self.members), self.least_blocks
+        size, least = self.size, self.least_blocks
         doublings = 0
         # Shifts of 3ˡ blocks never bring a block, or the same pair of blocks, together twice.
         while rate * least > size and 3 ** (doublings + 1) <= least:
@@ -107,9 +109,8 @@ class Population:
         blocks, spare = (buffer[: len(counts)] for buffer in self.buffers)
         first_seed, second_seed = self.rng.bit_generator.random_raw(2)
         luck, kept = (self.luck + self.rng.random()) / 2**LUCK_BITS, np.empty(len(self.planted))
-        factor_pass(k, copies)(
-            self.members, counts, self.flips, luck, np.float32(self.floor), first_seed, blocks, kept
-        )
+        tables, floor = (self.flips, luck), np.float32(self.floor)
+        factor_pass(k, copies)(self.members, counts, tables, floor, first_seed, blocks, kept)
         for level in range(doublings):
             double(blocks, 3**level, spare)
             blocks, spare = spare, blocks

@@ -1,7 +1,8 @@
 """The hot loops of 1RSB population dynamics at x = 1; `population.py` says how they fit together.
 
-A *member* is a row of float32: η on every super-spin, then η̄ on every orbit. A *block* is an array
-(orbits, rows, WIDTH): for each planted orbit, WIDTH samples of those same rows, as ratios to the planted entry.
+The *members* are two float32 arrays: η (population, states) and η̄ (orbits, population). A *block* is an array
+(orbits, rows, WIDTH), whose rows are η on every super-spin and then η̄ on every orbit. It holds WIDTH samples
+for each planted orbit, as ratios to the planted entry.
 """
 
 import functools
@@ -35,12 +36,25 @@ def _draw(random: Any, limit: int) -> tuple[Any, int]:
     return random, np.int64((random >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))  # type: ignore[return-value]
 
 
+@inline
+def _absorb(product: Any, table: Any, copies: int, size: int) -> None:
+    expand(table, copies, size)
+    for i in range(size):
+        product[i] = product[i] * table[i] + _TINY  # the sum is free, and avoids slow subnormals
+
+
+@inline
+def _fill(values: Any, size: int, value: float) -> None:
+    for i in range(size):
+        values[i] = broadcast(value)
+
+
 @functools.cache
 def factor_pass(k: int, copies: int) -> Callable[..., None]:
     """Fill block b with the product of `counts[b]` candidate factor messages, thinned for each planted orbit.
 
-    The lanes of a candidate share its k - 1 inputs and flip them by a random pattern from `flips`. A lane
-    is kept with probability `floor` ψ(X) / ψ̄(X), and `kept` receives the mean of that probability.
+    The lanes of a candidate share its k - 1 inputs, and flip them by a random pattern from `flips`. A lane is
+    kept with probability `floor` ψ(X) / ψ̄(X), and `kept` receives the mean of that probability.
     """
     states, orbits, size = 2**copies, copies // 2 + 1, 3**copies
     rows = states + orbits
@@ -48,61 +62,66 @@ def factor_pass(k: int, copies: int) -> Callable[..., None]:
 
     @kernel
     def run(
-        members: Any, counts: Any, flips: Any, luck: Any, floor: Any, random: Any, blocks: Any, kept: Any
+        members: Any, counts: Any, chance_tables: Any, floor: Any, random: Any, blocks: Any, kept: Any
     ) -> None:
-        one, population = np.float32(1), len(members)
+        (etas, rs_etas), (flips, luck) = members, chance_tables
         table, psi = registers(size, broadcast(0)), registers(size, broadcast(0))
-        rs_table, rs_psi = registers(size, one), registers(size, one)
         ratios, chances = registers(samples, broadcast(0)), registers(orbits, broadcast(0))
-        inputs, until_wrap = registers(k, np.int64(0)), 0
+        inputs, rs_psi = registers(k, np.int64(0)), np.empty((orbits, WIDTH), np.float32)
+        population, gap, until_wrap, lane = len(etas), len(etas) // WIDTH // (k - 1), 0, 0
+        _fill(table, size, 0)
         kept[:] = 0
         for block in range(len(counts)):
-            for i in range(samples):
-                ratios[i] = broadcast(1)
-            for orbit in range(orbits):
-                chances[orbit] = broadcast(0)
+            _fill(ratios, samples, 1)
+            _fill(chances, orbits, 0)
             for _ in range(counts[block]):
-                # Each input walks through the shuffled members, so all of them are used equally often.
-                if until_wrap == 0:
-                    until_wrap, gap = population, population // (k - 1)
+                if lane == 0:
+                    # Each input walks once round the shuffled members, so all are used equally often.
+                    _fill(psi, size, 1)
                     for j in range(k - 1):
-                        random, offset = _draw(random, gap // 2)
-                        inputs[j] = j * gap + offset
-                until_wrap -= 1
+                        if until_wrap == 0:
+                            random, offset = _draw(random, gap)
+                            inputs[j] = (j * gap + offset) * WIDTH
+                        inputs[j] = inputs[j] + WIDTH if inputs[j] + WIDTH < population else 0
+                        for x in range(states):
+                            table[slot(x)] = load(rs_etas, _orbit(x, copies) * population + inputs[j])
+                        _absorb(psi, table, copies, size)
+                    until_wrap = (until_wrap or population) - WIDTH
+                    contract(psi, copies, size)
+                    for orbit in range(orbits):  # ψ̄ ignores flips, so its lanes are the next 16 candidates
+                        store(rs_psi, orbit * WIDTH, psi[slot((1 << orbit) - 1)])
+
                 random, pattern = _draw(random, len(flips))
-                for i in range(size):
-                    table[i], psi[i], rs_table[i], rs_psi[i] = broadcast(0), broadcast(1), 0, one
+                _fill(psi, size, 1)
                 for j in range(k - 1):
-                    member = members[np.uint64(inputs[j])]
-                    inputs[j] = inputs[j] + 1 if inputs[j] + 1 < population else 0
-                    flipped = load(flips, (pattern * (k - 1) + j) * WIDTH)
+                    eta, flipped = (
+                        etas[np.uint64(inputs[j] + lane)],
+                        load(flips, (pattern * (k - 1) + j) * WIDTH),
+                    )
                     for x in range(states):
-                        table[slot(x)] = if_less(flipped, 0.5, member[x], member[states - 1 - x])
-                        rs_table[slot(x)] = member[np.uint64(states + _orbit(x, copies))]
-                    expand(table, copies, size)
-                    expand(rs_table, copies, size)
-                    for i in range(size):
-                        psi[i] = psi[i] * table[i] + _TINY  # the sum is free, and avoids slow subnormals
-                        rs_psi[i] *= rs_table[i]
+                        table[slot(x)] = if_less(flipped, 0.5, eta[x], eta[states - 1 - x])
+                    _absorb(psi, table, copies, size)
                 contract(psi, copies, size)
-                contract(rs_psi, copies, size)
                 for x in range(states):
                     psi[slot(x)] = maximum(psi[slot(x)], _ROUNDING)
+
                 random, offset = _draw(random, 2**LUCK_BITS)
-                dice = load(luck, offset)
                 for orbit in range(orbits):
-                    planted = slot((1 << orbit) - 1)
-                    scale, rs_scale = 1 / psi[planted], one / rs_psi[planted]
-                    chance = psi[planted] * (floor * rs_scale)
+                    planted = (1 << orbit) - 1
+                    scale, rs_scale = 1 / psi[slot(planted)], np.float32(1) / rs_psi[orbit, lane]
+                    chance = psi[slot(planted)] * (floor * rs_scale)
                     chances[orbit] += chance
                     for row in range(rows):
-                        if row < states:
-                            ratio = psi[slot(row)] * scale
-                        else:
-                            ratio = broadcast(rs_psi[slot((1 << row - states) - 1)] * rs_scale)
-                        if row != (1 << orbit) - 1 and row != states + orbit:
+                        if row != planted and row != states + orbit:
+                            if row < states:
+                                ratio = psi[slot(row)] * scale
+                            else:
+                                ratio = broadcast(rs_psi[row - states, lane] * rs_scale)
                             i = orbit * rows + row
-                            ratios[i] = if_less(dice, chance, ratios[i] * ratio + _TINY, ratios[i])
+                            ratios[i] = if_less(
+                                load(luck, offset), chance, ratios[i] * ratio + _TINY, ratios[i]
+                            )
+                lane = (lane + 1) & (WIDTH - 1)
             for i in range(samples):
                 store(blocks, (block * samples + i) * WIDTH, minimum(ratios[i], _HUGE))
             for orbit in range(orbits):
@@ -173,30 +192,33 @@ def variable_pass(copies: int) -> Callable[..., float]:
 
 @functools.cache
 def resample_pass(copies: int) -> Callable[..., None]:
-    """Draw members in proportion to `weights`, systematically, each under a random one of the `symmetries`."""
+    """Draw members in proportion to `weights`, systematically, each under a random symmetry."""
     states = 2**copies
     rows = states + copies // 2 + 1
 
     @kernel
     def run(blocks: Any, weights: Any, symmetries: Any, shuffle: Any, random: Any, members: Any) -> None:
-        population, values = len(members), blocks.reshape(-1)
+        etas, rs_etas = members
+        population, values = len(etas), blocks.reshape(-1)
         random, start = _draw(random, 2**30)
         position, step = start / 2**30, 0.0
         for i in range(0, len(weights), WIDTH):
             step += lane_sum(load(weights, i))
         step = population / step
         # A sample writes its number at its first draw, and one with no draws is overwritten: no branches.
-        first = np.zeros(population + 2 + population // 10_000, dtype=np.uint32)
+        first = np.zeros(population + 2 + population // 10_000, dtype=np.int32)
         for i in range(len(weights)):
             first[np.uint64(position)] = i
             position += weights[i] * step
         sample = 0
         for i in range(population):
-            sample = max(sample, np.int64(first[i]))
+            sample = max(sample, int(first[i]))
             source = sample // WIDTH * rows * WIDTH + sample % WIDTH
             random, symmetry = _draw(random, len(symmetries))
-            for row in range(rows):
-                image = symmetries[np.uint64(symmetry), row] if row < states else row
-                members[shuffle[i], row] = values[np.uint64(source + image * WIDTH)]
+            for x in range(states):
+                image = symmetries[np.uint64(symmetry), x]
+                etas[shuffle[i], x] = values[np.uint64(source + image * WIDTH)]
+            for orbit in range(rows - states):
+                rs_etas[orbit, shuffle[i]] = values[np.uint64(source + (states + orbit) * WIDTH)]
 
     return run

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh, expm
 from scipy.special import factorial
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 
 
 @dataclass(frozen=True)
