@@ -30,7 +30,7 @@ from replicalab.bicoloring.population_kernels import (
 )
 from replicalab.bicoloring.quadrature import Floats
 from replicalab.bicoloring.rs_curve import Branch, replica_symmetric
-from replicalab.checks import Seed, Sweeps, checked, one_of, whole
+from replicalab.checks import Seed, Sweeps, checked, one_of, real, whole
 from replicalab.simd import WIDTH, aligned_zeros
 
 PopulationSize = Annotated[int, whole(100, 10**7)]
@@ -137,13 +137,17 @@ def overlap_trace(
     sweeps: Sweeps = 300,
     seed: Seed = 0,
     branch: Branch = "free",
+    stop_below: Annotated[float, real(0, 1)] = 0,
 ) -> Floats:
     """q1 per copy, eq. (38), after each of `sweeps` parallel updates of the 1RSB equations at x = 1.
 
     `start` is "HO" (every message polarised) or "LO" (one in a hundred). `branch` is the start of the RS
-    solution beneath, as in `replica_symmetric`.
+    solution beneath, as in `replica_symmetric`. The trace ends early with the first q1 under `stop_below`.
     """
     rs = replica_symmetric(model, alpha, branch)
     rs_mean = rs.weights @ rs.marginals
     members = Population(model, population, alpha, rs_mean, start, seed)
-    return np.array([members.sweep(alpha, rs_mean) for _ in range(sweeps)])
+    trace = [members.sweep(alpha, rs_mean)]
+    while len(trace) < sweeps and not trace[-1] < stop_below:
+        trace.append(members.sweep(alpha, rs_mean))
+    return np.array(trace)
