@@ -31,14 +31,15 @@ def decimate(
 ) -> Colouring:
     """Run BP, fix the most magnetised `fraction` of the free spins (at least one), and repeat.
 
-    The spins of all copies compete, and are fixed one by one. If BP has not converged after `max_sweeps`, its
+    The spins of all copies compete, and each is fixed on its own. If BP has not converged after `max_sweeps`, its
     current marginals are used. A contradiction doesn't stop the run either: the hard messages outvote each
     other, and some hyperedge ends up violated. A failed run is repeated from other random messages, up to
     `attempts` runs in all, and the best is returned.
     """
     check_instance(model, graph)
     check_size(model, graph.edges.size + graph.n, np.float32)
-    rng, runs, sweeps = np.random.default_rng(seed), [], 0
+    rng, sweeps = np.random.default_rng(seed), 0
+    best = np.empty((0, graph.n), np.int64)
     for _ in range(attempts):
         messages = Messages(model, graph, rng.exponential(size=(graph.n, model.states)), np.float32)
         spins = np.zeros((graph.n, model.copies), np.int64)
@@ -52,8 +53,8 @@ def decimate(
             spins.flat[free[chosen]] = np.where(bias[chosen] > 0, 1, -1)
             vertices = free[chosen] // model.copies
             messages.pin(vertices, spins[vertices])
-        runs.extend(spins.T)
-        if (result := best_copy(graph, np.array(runs), sweeps)).solved:
+        result = best_copy(graph, np.vstack([best, spins.T]), sweeps)
+        if result.solved:
             break
-        runs = [result.assignment]
+        best = result.assignment[None]
     return result
