@@ -1,4 +1,4 @@
-"""Sphinx settings for `make book`. The source folder is the checkout, so that links work here as on GitHub."""
+"""Settings for `make book`. Its source folder is the checkout, so that links work here as on GitHub."""
 
 from pathlib import Path
 

@@ -4,12 +4,14 @@ import ast
 import difflib
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jupytext
+
+from replicalab.parameters import convert_parameter, declared_types
 
 _PACKAGED = Path(__file__).parent / "notebooks"  # only a wheel has this copy
 FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "notebooks"
@@ -55,13 +57,27 @@ class Notebook:
         return found
 
     @functools.cached_property
-    def types(self) -> dict[str, Any]:
-        """The parameters' types, found by running the cells up to theirs."""
-        from replicalab.parameters import declared_types
-
+    def _namespace(self) -> dict[str, Any]:
         namespace: dict[str, Any] = {}
         exec(re.sub(r"(?m)^%.*", "", "\n".join(self._preamble)), namespace)  # without IPython's magics
-        return declared_types(namespace)
+        return namespace
+
+    @property
+    def types(self) -> dict[str, Any]:
+        """The parameters' types, found by running the cells up to theirs."""
+        return declared_types(self._namespace)
+
+    def convert(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """`values` as their types. The rest of the cell that calls `start` then checks them together."""
+        namespace = self._namespace | dict(values)
+        namespace |= {
+            name: convert_parameter(name, namespace[name], kind) for name, kind in self.types.items()
+        }
+        converted = {name: namespace[name] for name in values}
+        for cell in self._code:
+            if cell.source.startswith("report = start("):
+                exec(cell.source.partition("\n")[2], namespace | {"report": None})
+        return converted
 
 
 def find(names: Iterable[str] = ()) -> list[Notebook]:

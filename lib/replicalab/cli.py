@@ -105,6 +105,7 @@ def list_notebooks(names: tuple[str, ...]) -> None:
     Name a notebook to see the allowed ranges too.
     """
     from replicalab.catalogue import find
+    from replicalab.parameters import allowed_range
 
     for notebook in find(names):
         click.secho(f"{notebook.name}: {notebook.title}", bold=True)
@@ -115,7 +116,5 @@ def list_notebooks(names: tuple[str, ...]) -> None:
             click.echo(f"  {setting:34}  " if len(setting) <= 34 else f"  {setting}\n{'':38}", nl=False)
             click.echo(parameter.meaning)
             if names:
-                from replicalab.parameters import allowed_range
-
                 click.echo(f"{'':38}({allowed_range(notebook.types[name])})")
         click.echo()

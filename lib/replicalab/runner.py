@@ -15,7 +15,6 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
 from replicalab.catalogue import FOLDER, Notebook, find, suggestion
-from replicalab.parameters import convert_parameter
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -48,7 +47,7 @@ def choose_parameters(
 ) -> list[dict[str, Any]]:
     """Each notebook's checked parameters: the profile's, overridden by each layer in turn.
 
-    A name goes to every notebook that has it, and is refused if none has.
+    A name goes to every notebook that has it. If none has, it may stand for its plural, a list of one.
     """
     chosen: dict[str, dict[str, Any]] = {notebook.name: {} for notebook in notebooks}
 
@@ -56,14 +55,15 @@ def choose_parameters(
         blocks = {
             name: block for name, block in layer.items() if isinstance(block, dict) or name[:1].isdigit()
         }
-        for name, value in layer.items():
-            takers = [notebook for notebook in targets if name in notebook.parameters]
-            if not takers and name not in blocks:
-                hint = suggestion(name, (known for notebook in targets for known in notebook.parameters))
+        known = {name for notebook in targets for name in notebook.parameters}
+        for typed in [name for name in layer if name not in blocks]:
+            name = typed if typed in known else f"{typed}s"
+            if name not in known:
                 where = f"{targets[0].name} has no" if len(targets) == 1 else "none of these notebooks has a"
-                raise ValueError(f"{where} parameter {name!r}; {hint}")
-            for notebook in takers:
-                chosen[notebook.name][name] = value
+                raise ValueError(f"{where} parameter {typed!r}; {suggestion(typed, known)}")
+            for notebook in targets:
+                if name in notebook.parameters:
+                    chosen[notebook.name][name] = layer[typed]
         for name, block in blocks.items():
             if not isinstance(block or {}, dict):
                 raise ValueError(f"{name} must head a block of 'name: value' lines")
@@ -75,9 +75,8 @@ def choose_parameters(
     for layer in [read_parameters(FOLDER / "paper.yml") if profile == "paper" else {}, *layers]:
         apply(layer, notebooks)
     for notebook in notebooks:
-        values = chosen[notebook.name]
         try:
-            values |= {name: convert_parameter(name, values[name], notebook.types[name]) for name in values}
+            chosen[notebook.name] = notebook.convert(chosen[notebook.name])
         except ValueError as error:
             raise ValueError(f"{notebook.name}: {error}") from None
     return [chosen[notebook.name] for notebook in notebooks]
