@@ -1,0 +1,31 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from replicalab.bicoloring import Model, factor_message
+
+
+@given(st.integers(3, 4), st.integers(1, 3), st.sampled_from([0.02, 1.0]), st.integers(0, 1000))
+def test_inclusion_exclusion_equals_the_full_sum(k, copies, concentration, seed):
+    model = Model(k, copies)
+    inputs = np.random.default_rng(seed).dirichlet(np.full(model.states, concentration), size=k - 1)
+    expected, spins = np.zeros(model.states), model.spins
+    for x, *others in itertools.product(range(model.states), repeat=k):
+        if (abs(spins[[x, *others]].sum(axis=0)) < k).all():
+            expected[x] += math.prod(eta[state] for eta, state in zip(inputs, others, strict=True))
+    assert factor_message(inputs) == pytest.approx(expected, abs=1e-14)
+
+
+def test_the_coupling_sums_over_ordered_pairs():
+    assert Model(5, 2, 0.2).log_coupling == pytest.approx([0.1, -0.1, -0.1, 0.1])
+    assert Model(5, 3).spins[0b011].tolist() == [1, 1, -1]
+
+
+@pytest.mark.parametrize("bad", [{"k": 2}, {"k": 2.5}, {"copies": 0}, {"copies": 30}, {"gamma": math.nan}])
+def test_a_bad_model_is_refused(bad):
+    with pytest.raises(ValueError, match=f"{next(iter(bad))} must be .* from .* to"):
+        Model(**bad)
