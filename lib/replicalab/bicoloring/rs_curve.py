@@ -125,7 +125,10 @@ class RSCurve:
         return np.array([fine, log_alpha, *np.exp(log_mean)])
 
 
-rs_curve = functools.lru_cache(8)(RSCurve)
+@functools.lru_cache(8)
+def rs_curve(model: Model) -> RSCurve:
+    """The model's curve, which remembers the points already solved."""
+    return RSCurve(model)
 
 
 @checked
