@@ -36,7 +36,6 @@ from replicalab.simd import (
 )
 
 MAX_BYTES = 8 * 2**30
-_CACHED_FIELDS = 2**15  # more fields than this are worth prefetching
 _REFRESH = 64  # sweeps between fresh sums of the fields
 
 
@@ -52,7 +51,6 @@ class Messages:
         self.prior = np.tile(log_coupling, (rows, 1))
         self.fields = aligned_zeros(self.prior.shape, dtype)
         self.beliefs = aligned_zeros((rows // WIDTH, model.states, WIDTH), dtype)
-        self.log_psi = aligned_zeros((len(self.batches), model.k, model.states, WIDTH), dtype)
         # Inclusion-exclusion can't tell a ψ below `noise` from 0. It is taken as `hard`, which outweighs φ.
         self.noise = 2 * model.states * float(np.finfo(dtype).eps)
         self.hard = math.log2(self.noise) - float(np.ptp(log_coupling)) - 1
@@ -61,6 +59,7 @@ class Messages:
         shares = np.zeros_like(self.fields)  # the start is divided equally among a vertex's messages
         shares[: self.n] = np.log2(np.maximum(start / start.max(axis=1, keepdims=True), 2 * self.noise))
         shares[: self.n] /= np.maximum(graph.degrees, 1)[:, None]
+        self.log_psi = aligned_zeros((len(self.batches), model.k, model.states, WIDTH), dtype)
         spread(self.batches, self.log_psi, shares)
         self.refresh()
 
@@ -219,7 +218,7 @@ def _kernels(k: int, copies: int) -> tuple[Any, Any, Any, Any]:
                     store(log_psi, edge * states + x * WIDTH, new)
                     row[x] = field[j * states + x] + (new - old)
                 scatter(fields, batches, edge, row, states)
-                if fields.size > _CACHED_FIELDS and b + 4 < len(batches):  # a few at a time, or they stall
+                if b + 4 < len(batches):  # prefetch a little at a time: a burst would stall
                     for lane in range(WIDTH):
                         prefetch(fields, batches[b + 1, j, lane] * states)
                     for x in range(states):
