@@ -147,6 +147,11 @@ def test_message_passing_reaches_its_distortion(decoder, p, target):
     assert (codec.decode(codeword) != bits).mean() < target + 0.004  # two standard deviations of one message
 
 
+def test_message_passing_starts_even_where_the_sensitivity_is_zero():
+    codec, bits = Codec(ParityTree(2), 1000, 400, k=0.6745), message(1000, 0.5)
+    assert (codec.decode(codec.encode(bits)) != bits).mean() < 0.25
+
+
 @pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])
 def test_perceptron_beats_time_sharing(rate):
     codec, bits = Codec(ParityTree(1), round(400 / rate), 400), message(round(400 / rate), 0.5)

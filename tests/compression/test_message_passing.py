@@ -68,7 +68,7 @@ def test_spin_update_is_tanh_with_inertia():
     expected = _DAMPING * m + (1 - _DAMPING) * np.tanh(
         pulls + gain[:, None] * m + noise + np.arctanh(0.6 * m)
     )
-    _update_spins(pulls, gain, noise.ravel(), 0.6, 32, m, spread)
+    _update_spins(pulls, gain, noise.ravel(), 0.6, 0.0, 32, m, spread)
     np.testing.assert_allclose(m, expected, atol=1e-3)
     np.testing.assert_allclose(spread[0], (1 - m**2).sum(axis=1), rtol=1e-5)
     assert abs(m).max() < 1

@@ -66,20 +66,21 @@ class Codec:
                 f"k must leave both outputs possible; at k = {self.k:g} this decoder is constant"
             )
 
-    def _design_distortion(self, efficiency: float) -> float:
-        """Shannon's distortion at a fraction of the rate, kept off zero."""
-        rate = efficiency * self.code_bits / self.message_bits
+    @functools.cached_property
+    def _expected_distortion(self) -> float:
+        """Real encoders do about as well as an ideal one with 80% of the rate. Kept off zero."""
+        rate = 0.8 * self.code_bits / self.message_bits
         return max(shannon_distortion(self.p, rate), min(self.p, 1 - self.p) / 50)
 
-    def _merit(self, distortion: float, k: float, negated: bool) -> float:
+    def _merit(self, k: float, negated: bool) -> float:
         """Part of the stable format. A low zero-entropy rate is good. So, for message passing, is a high
         sensitivity, which makes m = 0 unstable and lets the search start."""
         bias = lattice_bias(self.decoder, k, self.code_bits // self.decoder.K)
         variance = self.decoder.bias(k) * (1 - self.decoder.bias(k))
         if min(bias, 1 - bias, variance) < 1e-9:
             return -math.inf
-        _, rate = zero_entropy(1 - bias if negated else bias, self.p, distortion)
-        ease = (self.decoder.sensitivity(k) / variance) ** (1 / 6) if self.code_bits > 32 else 1
+        _, rate = zero_entropy(1 - bias if negated else bias, self.p, self._expected_distortion)
+        ease = (self.decoder.sensitivity(k) / variance) ** (1 / 5) if self.code_bits > 32 else 1
         return float(f"{ease / rate:.7g}")  # so that equals tie on every machine, and the first wins
 
     @functools.cached_property
@@ -90,8 +91,7 @@ class Codec:
         terms = K if isinstance(self.decoder, OutputCommittee) else self.code_bits // K
         ks = np.arange(terms % 2 + 1, min(terms, 7 * math.sqrt(terms)), 2) / math.sqrt(terms)
         choices = [(k, negated) for negated in (self.p < 0.5, self.p >= 0.5) for k in ks.tolist()]
-        distortion = self._design_distortion(1)
-        return max(choices, key=lambda choice: self._merit(distortion, *choice))
+        return max(choices, key=lambda choice: self._merit(*choice))
 
     @property
     def threshold(self) -> float:
@@ -123,7 +123,7 @@ class Codec:
             )
         if method == "exact" or (method == "auto" and search <= DEFAULT_SEARCH):
             return exact_codeword(self.network, message)
-        beta = math.log(1 / self._design_distortion(0.8) - 1)
+        beta = math.log(1 / self._expected_distortion - 1)
         return message_passing_codeword(self.network, message, beta, iterations, self.seed)
 
     def decode(self, codeword: ArrayLike) -> Bits:

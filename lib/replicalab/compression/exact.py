@@ -97,7 +97,7 @@ def exact_codeword(network: Network, message: Bits) -> Bits:
     positions = np.arange(K * n)
     # Even units each pin their last bit. Signs have only the global flip, and not if a field can vanish.
     free = positions[positions % n < n - 1] if low == -high else positions[: K * n - n % 2]
-    inner, outer = np.split(free, [min(_INNER_BITS, len(free))])
+    inner, outer = np.split(free, [min(_INNER_BITS, 26 - len(message).bit_length())])  # 26 bounds the memory
     shared, cut = divmod(int(inner[-1]), n)
     units, inner_mask = (2**n - 1) << n * np.arange(K), (2 ** (cut + 1) - 1) << n * shared
     fewest, most = (n - high) // 2, (n - low) // 2

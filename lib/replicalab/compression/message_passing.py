@@ -128,11 +128,15 @@ def _factor_kernel(K: int) -> Any:
 
 @kernel
 def _update_spins(
-    pulls: Lanes, gain: Lanes, noise: Lanes, inertia: float, n: int, m: Lanes, spread: Lanes
+    pulls: Lanes, gain: Lanes, noise: Lanes, ramp: float, push: float, n: int, m: Lanes, spread: Lanes
 ) -> None:
-    """m = tanh(B + atanh(inertia · m)), damped; `spread` gets each unit's V = Σ (1 - m²) and 1 / σ."""
+    """m = tanh(B + atanh(inertia · m)), damped; `spread` gets each unit's V = Σ (1 - m²) and 1 / σ.
+
+    The inertia is `ramp`, or up to `push` in a unit whose mean square q is still small.
+    """
     for unit in range(len(m)):
-        variance = broadcast(0)
+        q = 1 - load(spread, unit * WIDTH) / n
+        inertia, variance = maximum(ramp, push * (1 - 2 * q * q * q)), broadcast(0)
         for i in range(n):
             at = (unit * m.shape[1] + i) * WIDTH
             old = load(m, at)
@@ -178,9 +182,10 @@ def message_passing_codeword(
     least, best, record = math.inf, np.empty(0, bool), np.zeros(WIDTH)
     for step, offset in enumerate(rng.integers(3 * m.size, size=iterations)):
         progress, remaining = step / iterations, iterations - 1 - step
-        inertia = _INERTIA[0] + (_INERTIA[1] - _INERTIA[0]) * progress**1.5
+        ramp = _INERTIA[0] + (_INERTIA[1] - _INERTIA[0]) * progress**1.5
+        push = 0.999 if progress > 0.3 else 0.0  # for decoders too insensitive to leave m = 0 by themselves
         penalty = np.exp(-beta * (1 - _COOLING * progress) * _BETAS, dtype=np.float32)
-        _update_spins(pulls, gain, noise[offset:], inertia, n, m, spread)
+        _update_spins(pulls, gain, noise[offset:], ramp, push, n, m, spread)
         _multiply(forward, m, fields, sums)
         _factor_kernel(K)(fields, spread, edges, right, penalty, g, gain)
         _multiply(backward, g, pulls, sums)

@@ -114,7 +114,7 @@ def _ideal_bias(p: float, distortion: float) -> float:
 def shannon_points(decoder: AnyDecoder, p: Bias, distortion: Distortion) -> list[RatePoint]:
     """Every threshold that meets Shannon's bound, eqs. (18), (25), (32) and (41): 0, 1 or 2, by rising k."""
     ideal = _ideal_bias(p, distortion)
-    exact = [k for k in decoder.thresholds(ideal) if abs(decoder.bias(k) - ideal) < 1e-10]
+    exact = [k for k in decoder.thresholds(ideal) if abs(decoder.bias(k) - ideal) < 1e-9]
     return [zero_entropy_point(decoder, k, p, distortion) for k in exact]
 
 
