@@ -229,7 +229,7 @@ def propagate(model, edges):
 
 # %% [markdown]
 # Our instance has one loop, and loses it with its second hyperedge. On the tree that remains, these few lines and
-# the library's `belief_propagation` should both be exact. With the loop they should not.
+# the library's `belief_propagation` should both be exact. With the loop, nothing guarantees it.
 
 
 # %%
@@ -289,8 +289,8 @@ say(
 # Poisson law, $r_d = p_d$. Equation (10) has $p_d$ in place of $p_{d+1}$, which would raise the mean by almost one.
 
 # %%
-degrees = [Hypergraph.random(2_000, k, alpha, seed=rng.integers(2**32)).degrees for _ in range(20)]
-others = sample_mean([d @ (d - 1) / d.sum() / (1 - 1 / len(d)) for d in degrees])
+degrees = [Hypergraph.random(5_000, k, alpha, seed=rng.integers(2**32)).degrees for _ in range(20)]
+others = sample_mean([d @ (d - 1) / d.sum() for d in degrees])
 d = np.arange(20 * alpha * k + 20)
 right, printed = (np.average(d, weights=(d + 1) * poisson.pmf(d + shift, alpha * k)) for shift in (1, 0))
 say(f"Mean of $r_d$: {others} on random hypergraphs, {right:.2f} with $p_{{d+1}}$, {printed:.2f} with $p_d$.")
@@ -306,7 +306,7 @@ say(f"Mean of $r_d$: {others} on random hypergraphs, {right:.2f} with $p_{{d+1}}
 # \psi \overset{\rm law}{=} \psi[\eta_1, \dots, \eta_{k-1}],
 # $$
 #
-# with independent draws on the right, and $z$ a normalisation.
+# with independent draws on the right, and $z$ a normalisation. We write $\mathbb{E}$ for averages over these laws.
 #
 # The messages share the invariances of the marginals. For **two copies**, to which we keep from here on, that
 # leaves one number: the probability $p$ that the copies are aligned, or the *field* $h = \ln \frac{p}{1 - p}$.
@@ -431,10 +431,10 @@ def poisson_sums(terms, alpha, rng):
 
 # %%
 def iterate(gamma, alpha, first_field, size, seed):
-    """Q, s and λ, averaged over 160 steps after 80 that are discarded."""
+    """Q, s and λ, averaged over 400 steps after 80 that are discarded."""
     rng, history = np.random.default_rng(seed), []
     h, v = np.full(size, first_field), np.ones(size)
-    for _ in range(240):
+    for _ in range(480):
         members = shuffles(size, rng)
         p, s = expit(h[members]), entropy(h, expit(h[members]), alpha)
         passed_on = (slopes(p[1:] if gamma >= 0 else 1 - p[1:]) ** 2 * v[members[1:]]).sum(axis=0) / v.mean()
@@ -458,10 +458,8 @@ def compare(model, alpha, starts):
     rows = []
     for name, sampled in zip(starts, sweep(iterate, points, seed=seed, label="populations"), strict=True):
         exact = replica_symmetric(model, alpha, name)
-        rows += [
-            (name, "population", *sampled),
-            (name, "library", exact.copy_overlap, exact.entropy, exact.stability),
-        ]
+        digits = [f"{value:z.7f}" for value in (exact.copy_overlap, exact.entropy, exact.stability)]
+        rows += [(name, "population", *sampled), (name, "library", *digits)]
     return markdown_table(pd.DataFrame(rows, columns=["start", "method", "$Q$", "$s$", r"$\lambda$"]))
 
 
@@ -469,7 +467,7 @@ say(compare(model, alpha, ["free"]))
 say(rf"Without any constraints, $Q$ would be $\tanh(\gamma/2) = {np.tanh(gamma / 2):.4f}$.")
 
 # %% [markdown]
-# ## Holding the pull
+# ## Free and locked copies
 #
 # That run began with *free* copies, $h = \gamma$. Since the constraints amplify the coupling, copies that begin
 # *locked* together, with a large $h$, might hold each other there. Let us try both starts at a weak coupling.
@@ -477,7 +475,7 @@ say(rf"Without any constraints, $Q$ would be $\tanh(\gamma/2) = {np.tanh(gamma /
 # %%
 weak = Model(k, 2, weak_gamma)
 window = coexistence(weak)
-trial_alpha = round((window.locked_begins + window.free_ends) / 2, 2) if window else alpha
+trial_alpha = window.crossing if window else alpha
 say(
     rf"At $\gamma = {weak_gamma:g}$ and $\alpha = {trial_alpha:g}$, the two starts {'differ' if window else 'agree'}:"
 )
@@ -511,6 +509,7 @@ def hold_pull(gamma, pull, size, rng):
 
 
 def sampled_curve(gamma, pulls, size, run, seed):
+    """`run` only numbers the repetitions, so that `sweep` gives each its own seed."""
     rng = np.random.default_rng(seed)
     return np.array([hold_pull(gamma, pull, size, rng) for pull in pulls])
 
@@ -529,7 +528,8 @@ def sampled_curve(gamma, pulls, size, run, seed):
 # The cumulants give the moments $m_n$ of the sum, by $m_n = \sum_{j=1}^{n} \binom{n-1}{j-1} \kappa_j m_{n-j}$. The
 # moments up to $m_{2n-1}$ give the *Gauss rule*: $n$ nodes and weights that average every polynomial of degree
 # below $2n$ exactly. Its nodes are the eigenvalues of "multiply by the variable" on polynomials of degree below $n$,
-# that is, of the matrix $m_{i+j+1}$ in the metric $m_{i+j}$.
+# that is, of the matrix $m_{i+j+1}$ in the metric $m_{i+j}$. Each weight is the squared mean of the normalised
+# eigen-polynomial.
 
 
 # %%
@@ -571,7 +571,7 @@ say(markdown_table(pd.DataFrame(rows, columns=["method", r"$\alpha$ at $H = 1.5$
 # `replica_symmetric` finds the pull that belongs to a given $\alpha$. With more copies the field has
 # $\lfloor y/2 \rfloor$ components, one for each size of the minority among the copies, and the nodes form a grid.
 #
-# The stability needs no sampling either. Let $V_n$ be the part of the mean of $v$ that sits on node $n$. It passes
+# The stability needs no sampling either. Let $V_i$ be the part of the mean of $v$ that sits on node $i$. It passes
 # through a hyperedge with the factor $J^2$, and arrives at a vertex whose field is that hyperedge's push plus, by
 # the Poisson property, an independent copy of $h$. Matching moments spreads that shifted law over the same nodes.
 # So a step multiplies $V$ by a small matrix, and $\lambda$ is its largest eigenvalue.
@@ -620,24 +620,26 @@ say(rf"The closed form at $\gamma = 0$ gives {model.single_copy_kesten_stigum:.6
 # $2^{1-k} (2p - p^{k-1})$, which is greatest when the copies are partly aligned: a fully locked pair is just a
 # single copy again. Raising $\alpha$ carries the copies through that stage, so $\lambda$ need not rise steadily.
 # Where it crosses 1 three times the instability is *re-entrant*, and a plain bisection could find the wrong root.
+# A jump marks the end of the free solution. Beyond the first-moment bound the curves are formal, since
+# no solutions are left to describe.
 #
 # ## Two solutions: spinodals, end point and entropies
 #
 # We now trace the whole curve at the weak coupling by both methods, with several independent populations.
 
 # %%
-pulls = np.geomspace(0.06, 8, 33).round(4).tolist()
+pulls = np.exp(np.arange(np.log(weak_gamma / 10), np.log(10), 0.18)).round(7).tolist()
 points = [dict(gamma=weak_gamma, pulls=pulls, size=population, run=run) for run in range(runs)]
 sampled = np.array(sweep(sampled_curve, points, seed=seed, label="curves"))  # (run, pull, [α, Q, s])
 
-fine_pulls = np.geomspace(pulls[0], pulls[-1], 161).round(4)
+fine_pulls = np.geomspace(pulls[0], 30, 241).round(7)
 solutions = [law.observe(at) for at, law in map(rs_curve(weak).solve, fine_pulls)]
 exact = np.array([(each.alpha, each.copy_overlap, each.entropy) for each in solutions])
 
 # %% [markdown]
 # The spinodals are the turning points of $\alpha(H)$. Between them the solution with the larger entropy has the
 # larger $Z$, and so dominates within RS. `coexistence` finds these three densities from the quadrature; for each
-# population, we read them off a spline.
+# population, we read them off a spline. Its error bars leave out a bias of the order of one over its size.
 
 
 # %%
@@ -694,7 +696,8 @@ else:
     say(f"For $k = {k}$ the curve has no fold even without coupling, so there is no end point.")
 
 # %% [markdown]
-# With populations, we fit the curve at a coupling on either side, and interpolate to where the least slope vanishes.
+# With populations, we fit the curve at a coupling on either side of that value, and interpolate to where the least
+# slope vanishes.
 
 
 # %%
@@ -732,26 +735,27 @@ def record(quantity, method, value, error=0.0, gamma=weak_gamma, pull=np.nan):
 
 
 drawn, mean, error = [], sampled.mean(axis=0), sampled.std(axis=0, ddof=1) / np.sqrt(runs)
+sampling = f"{runs} populations of {population}"
 for column, quantity in enumerate(["alpha", "copy overlap", "entropy"]):
     record(quantity, "quadrature", exact[:, column], pull=fine_pulls)
-    record(quantity, f"{runs} populations of {population}", mean[:, column], error[:, column], pull=pulls)
+    record(quantity, sampling, mean[:, column], error[:, column], pull=pulls)
+
+# %%
 if has_fold:
     heights = np.unique((end_gamma * (np.arange(boundary_points) / boundary_points) ** 2).round(4))
     outline = np.array(sweep(outline_at, [dict(model=Model(k, 2, g)) for g in heights], label="outline"))
     for name, values in zip([*names, "Kesten-Stigum"], outline.T, strict=True):
         record(name, "quadrature", values, gamma=heights)
-    for name, _, estimate in [*found, ("end point", end_gamma, sampled_end)]:
-        record(
-            name,
-            f"{runs} populations of {population}",
-            estimate.value,
-            estimate.error,
-            gamma=np.nan if name == "end point" else weak_gamma,
-        )
+    for name, _, estimate in found:
+        record(name, sampling, estimate.value, estimate.error)
+    record("end point", sampling, sampled_end.value, sampled_end.error, gamma=np.nan)
     record("end point", "quadrature", end_gamma, 1e-5, gamma=np.nan)
 
 
 # %%
+BELOW = dict(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2)
+
+
 def draw_overlap(axes):
     if fold := branches(fine_pulls, exact):
         axes.plot(*exact[:, :2].T, ":", color="0.4", label="unstable")
@@ -761,15 +765,17 @@ def draw_overlap(axes):
         axes.set_xlim(max(fold[1][0, 0] - 1.8 * width, 0), fold[0][-1, 0] + 0.7 * width)
     else:
         axes.plot(*exact[:, :2].T, color="C0", label="quadrature")
+        axes.set_xlim(0, 1.3 * first_moment_bound)
     axes.errorbar(*mean[:, :2].T, error[:, 1], error[:, 0], "o", color="C6", ms=2.5, label="populations")
     axes.set(
         xlabel=r"$\alpha$", ylabel="$Q$", title=rf"Copy overlap at $\gamma = {weak_gamma:g}$", ylim=(0, 1.02)
     )
-    axes.legend(loc="upper left" if fold else "lower right")
+    axes.legend(**BELOW)
 
 
+# %%
 def draw_advantage(axes):
-    low, high = window.locked_begins, min(window.free_ends, exact[-1, 0])
+    low, high = window.locked_begins, min(window.free_ends, mean[-1, 0])
     line, dots = np.linspace(low, high, 50), np.linspace(low, high, 11)[1:-1]
     samples = np.array([advantage(dots, *each) for each in folded])
     axes.axhline(0, color="0.6", lw=0.8)
@@ -784,6 +790,7 @@ def draw_advantage(axes):
     )
 
 
+# %%
 def draw_region(axes):
     closed, up = np.vstack([outline[:, :3], [end_alpha] * 3]), [*heights, end_gamma]
     axes.fill_betweenx(up, closed[:, 0], closed[:, 2], color="0.93")
@@ -793,13 +800,13 @@ def draw_region(axes):
     for _, _, estimate in found:
         axes.errorbar(estimate.value, weak_gamma, xerr=estimate.error, fmt="o", color="C6", ms=2.5)
     axes.errorbar(end_alpha, sampled_end.value, sampled_end.error, fmt="o", color="C6", ms=2.5)
-    axes.set(xlabel=r"$\alpha$", ylabel=r"$\gamma$", title="Where both exist", ylim=(0, 1.5 * end_gamma))
-    axes.legend(loc="upper right")
+    axes.set(xlabel=r"$\alpha$", ylabel=r"$\gamma$", title="Where both exist", ylim=(0, 1.1 * end_gamma))
+    axes.legend(**BELOW)
 
 
 # %%
 panels = [draw_overlap] + [draw_advantage] * resolved + [draw_region] * has_fold
-fig, row = plt.subplots(1, len(panels), figsize=(1 + 3.5 * len(panels), 3.9), squeeze=False)
+fig, row = plt.subplots(1, len(panels), figsize=(1 + 3.5 * len(panels), 4.4), squeeze=False)
 for draw, axes in zip(panels, row[0], strict=True):
     draw(axes)
 fig.suptitle(f"The RS solutions for $k = {k}$, $y = 2$")
@@ -828,8 +835,8 @@ if window:
     threshold = kesten_stigum(weak).value
     say(
         rf"At $\gamma = {weak_gamma:g}$, the locked solution has $\lambda$ between {min(locked):.2f} and "
-        rf"{max(locked):.2f} across the window{', so it is unstable throughout' * (min(locked) > 1)}. The free one "
-        rf"turns unstable at $\alpha = {threshold:.3f}$, {'before' if threshold < window.crossing else 'after'} "
+        rf"{max(locked):.2f} across the window{', so it is unstable throughout' * (min(locked) > 1)}. From the free start, "
+        rf"RS turns unstable at $\alpha = {threshold:.3f}$, {'before' if threshold < window.crossing else 'after'} "
         f"the entropies cross at {window.crossing:.3f}."
     )
 if not has_fold:
@@ -859,7 +866,7 @@ report.claim(
     rule="marginals and ln Z within 1e-10 of enumeration",
 )
 report.claim(
-    "Marginals are invariant under permutations of the copies",
+    "Exact marginals are invariant under permutations of the copies",
     "copies, Eq. (15)",
     paper="yes",
     ours=f"largest change {swap_changes:.6f}",

@@ -26,7 +26,7 @@ import pandas as pd
 
 from replicalab.bicoloring import Model, factor_message, kesten_stigum, overlap_trace, replica_symmetric
 from replicalab.checks import Seed, real, whole
-from replicalab.estimates import sample_mean
+from replicalab.estimates import Estimate, sample_mean
 from replicalab.notebook import markdown_table, say, start
 from replicalab.sweeps import sweep
 
@@ -42,8 +42,8 @@ k: SmallArity = 5  # vertices in a hyperedge
 copies: FewCopies = 3  # copies in the checks against brute force
 gamma: ModerateCoupling = 0.2  # coupling between the copies
 most_copies: MostCopies = 8  # the costs are drawn up to this many copies
-hyperedges: Draws = 40_000  # hyperedges drawn in one iteration of population dynamics
-iterations: Iterations = 24  # iterations of population dynamics
+hyperedges: Draws = 30_000  # hyperedges drawn in one iteration of population dynamics
+iterations: Iterations = 20  # iterations of population dynamics
 seed: Seed = 0  # root of every random stream
 out_dir: Path = Path("out")  # where figures are written
 
@@ -243,7 +243,7 @@ mirrored = weights(Model(k, 2, -strength))[np.ix_(*[flip_second] * k)]
 mirror_error = float(abs(weights(Model(k, 2, strength)) / mirrored.sum() - mirrored / mirrored.sum()).max())
 ratio = weights(Model(3, 3, strength)).sum() / weights(Model(3, 3, -strength)).sum()
 say(
-    rf"For two copies, (6) holds to {mirror_error:.0e}. For three, $Z(\gamma) / Z(-\gamma) = {ratio:.5f}$ already at $k = 3$."
+    rf"For two copies, the two sides of (6) differ by {mirror_error:.1g}. For three, $Z(\gamma) / Z(-\gamma) = {ratio:.5f}$ already at $k = 3$."
 )
 
 # %% [markdown]
@@ -403,8 +403,8 @@ np.testing.assert_allclose(factor_message(inputs), plain_sum(inputs))
 
 # %%
 nearly_frozen = np.tile([1e-20, 1e-20, 1e-20, 1.0], (4, 1))  # four inputs, all but surely (++)
-kept, lost = by_convolution(nearly_frozen)[3], by_inclusion_exclusion(nearly_frozen)[3]
-say(rf"$\psi(++)$ is {kept:.0e} by convolutions, and {lost:g} by inclusion–exclusion.")
+summed, subtracted = by_convolution(nearly_frozen)[3], by_inclusion_exclusion(nearly_frozen)[3]
+say(rf"$\psi(++)$ is {summed:.0e} by convolutions, and {subtracted:g} by inclusion–exclusion.")
 
 # %% [markdown]
 # ## The cost
@@ -482,6 +482,7 @@ report.figure(fig, "copies-reduction-costs", table.rename("value").reset_index()
 
 # %% [markdown]
 # The two savings multiply. Here is the work that one hyperedge costs a member, as the reductions are added in turn.
+# (Convolutions pay only from $k = 5$ on; below that the plain sum is short already.)
 
 # %%
 stages = [
@@ -574,17 +575,18 @@ def new_members(population, count, group, rng):
 
 # %%
 def observe(population, group):
-    """q1 and m for each member."""
+    """q1 for each member, and m in the copy where its mean is largest."""
     _, place, leads = reduction(group)
     eta = np.stack([population[:, 1 + place[X]][:, leads[X]].mean(axis=1) for X in range(4)], axis=1)
     weighted = population[:, 0, :, None] * (eta @ pair.spins)  # [member, X, copy]
-    return (weighted * pair.spins).sum(axis=1).mean(axis=1), weighted.sum(axis=1).mean(axis=1)
+    m = weighted.sum(axis=1)
+    return (weighted * pair.spins).sum(axis=1).mean(axis=1), m[:, abs(m.mean(axis=0)).argmax()]
 
 
 def evolve(group, batches, size, iterations, seed):
     rng, rs = np.random.default_rng(seed), replica_symmetric(pair, alpha)
     population = np.tile(np.eye(4)[[0, *reduction(group)[0]]], (size, 1, 1))
-    population[:, 0] = rng.choice(rs.marginals, size, p=rs.weights)
+    population[:, 0] = rng.choice(rs.marginals, size, p=abs(rs.weights) / abs(rs.weights).sum())
     history = []
     for _ in range(iterations):
         for batch in np.array_split(np.arange(size), min(batches, size)):
@@ -601,7 +603,10 @@ points = [
     for group, batches in schemes.values()
 ]
 traces = dict(zip(schemes, sweep(evolve, points, seed=seed, label="populations"), strict=True))
-library = overlap_trace(pair, alpha, "HO", population=50_000, sweeps=iterations, seed=seed)
+runs = np.array(
+    [overlap_trace(pair, alpha, "HO", 10_000, iterations, each) for each in rng.integers(2**32, size=16)]
+)
+library, library_error = runs.mean(axis=0), runs.std(axis=0, ddof=1) / math.sqrt(len(runs))
 
 # %%
 fig, row = plt.subplots(1, 2, figsize=(9, 4), sharex=True)
@@ -612,28 +617,35 @@ for (name, trace), marker in zip(traces.items(), "os^v", strict=True):
         tables.append(
             pd.DataFrame(dict(scheme=name, quantity=quantity, iteration=t, value=value, error=error))
         )
-row[0].plot(t, library, "--", color="C6", lw=1, zorder=5, label="library")
-tables.append(pd.DataFrame(dict(scheme="library", quantity="q1", iteration=t, value=library, error=np.nan)))
+row[0].errorbar(t, library, library_error, fmt="--", color="C6", lw=1, capsize=0, zorder=5, label="library")
+tables.append(
+    pd.DataFrame(dict(scheme="library", quantity="q1", iteration=t, value=library, error=library_error))
+)
 row[0].set(xlabel="iteration", ylabel="$q_1$")
 row[1].set(xlabel="iteration", ylabel="$m$")
 fig.legend(loc="outside lower center", ncols=5)
 fig.suptitle(rf"Population dynamics at $k = {k}$, $y = 2$, $\gamma = {gamma:g}$, $\alpha = {alpha:g}$")
-identity = dict(k=k, gamma=gamma, alpha=alpha, population=size)
-report.figure(fig, "copies-reduction-oscillations", pd.concat(tables).assign(**identity))
+table = pd.concat(tables).assign(k=k, gamma=gamma, alpha=alpha)
+table["population"] = np.where(table.scheme == "library", 10_000, size)
+report.figure(fig, "copies-reduction-oscillations", table)
 
 # %%
 runs_away = {name: np.flatnonzero(abs(trace[:, 1, 0]) > 0.5) + 1 for name, trace in traces.items()}
 rows = [
     (
         name,
-        *(f"{trace[i, 0, 0]:.3f} ± {trace[i, 0, 1]:.3f}" for i in (1, -1)),
+        *(f"{trace[i, 0, 0]:z.3f} ± {trace[i, 0, 1]:.3f}" for i in (1, -1)),
         min(runs_away[name], default="never"),
     )
     for name, trace in traces.items()
 ]
-rows.append(("library", f"{library[1]:.3f}", f"{library[-1]:.3f}", ""))
+rows.append(("library", *(Estimate(library[i], library_error[i]) for i in (1, -1)), ""))
 columns = ["", "$q_1$ after 2 iterations", f"after {iterations}", r"$\vert m \vert$ passes 1/2 at"]
 say(markdown_table(pd.DataFrame(rows, columns=columns)))
+if not any(late.size for late in runs_away.values()):
+    say(
+        "At these parameters the messages are polarised enough that no scheme runs away within the iterations shown."
+    )
 
 # %% [markdown]
 # The three synchronous schemes are the same equations, and agree for as long as $m$ stays small. (The error bars are
