@@ -26,8 +26,8 @@ def contents(folder: Path) -> dict[str, bytes]:
 
 
 def test_start_converts_the_parameters_in_place_or_refuses_them(tmp_path):
-    types = {"k": Arity, "ks": list[Arity], "out_dir": Path}
-    namespace = {"__annotations__": types, "k": "6", "ks": 4.0, "out_dir": str(tmp_path)}
+    cells = ["k: Arity = 5\nks: list[Arity] = [5]\nout_dir: Path = 'out'", "rows: list[int] = []"]
+    namespace = {"In": cells, "Arity": Arity, "Path": Path, "k": "6", "ks": 4.0, "out_dir": str(tmp_path)}
     start("demo", namespace)
     assert (namespace["k"], namespace["ks"], namespace["out_dir"]) == (6, [4], tmp_path)
     with pytest.raises(ValueError, match="k must be a whole number from 3"):

@@ -3,7 +3,6 @@
 Usage: python -m tools.check_notebooks [NOTEBOOK ...]
 """
 
-import ast
 import re
 import sys
 from collections.abc import Iterator
@@ -23,10 +22,6 @@ def problems(notebook: Notebook) -> Iterator[str]:
     for name, parameter in notebook.parameters.items():
         if not parameter.meaning or "=" in parameter.meaning:  # an "=" there hides it from papermill
             yield f"{name} needs a trailing comment without '='"
-    for cell in notebook.document.cells:
-        if cell.cell_type == "code" and "parameters" not in cell.metadata.get("tags", ()):
-            annotated = [node for node in ast.parse(cell.source).body if isinstance(node, ast.AnnAssign)]
-            yield from (f"{ast.unparse(node.target)} is annotated like a parameter" for node in annotated)
 
     path = notebook.path.with_suffix(".ipynb")
     if not path.exists():

@@ -59,13 +59,16 @@ class Notebook:
     @functools.cached_property
     def _namespace(self) -> dict[str, Any]:
         namespace: dict[str, Any] = {}
-        exec(re.sub(r"(?m)^%.*", "", "\n".join(self._preamble)), namespace)  # without IPython's magics
+        try:
+            exec(re.sub(r"(?m)^%.*", "", "\n".join(self._preamble)), namespace)  # without IPython's magics
+        except Exception as error:
+            raise ValueError(f"its imports or its cell of parameters failed: {error!r}") from error
         return namespace
 
     @property
     def types(self) -> dict[str, Any]:
         """The parameters' types, found by running the cells up to theirs."""
-        return declared_types(self._namespace)
+        return declared_types(self._preamble[-1], self._namespace)
 
     def convert(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """`values` as their types. The rest of the cell that calls `start` then checks them together."""
@@ -76,7 +79,12 @@ class Notebook:
         converted = {name: namespace[name] for name in values}
         for cell in self._code:
             if cell.source.startswith("report = start("):
-                exec(cell.source.partition("\n")[2], namespace | {"report": None})
+                try:  # it gets no further than its first figure or sweep
+                    exec(cell.source.partition("\n")[2], namespace | {"report": None, "sweep": None})
+                except ValueError:
+                    raise
+                except Exception:
+                    pass  # the run itself reports any other fault, with its cell
         return converted
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import io
 import json
 import platform
+import re
 import sys
 import time
 from importlib.metadata import version
@@ -26,9 +27,14 @@ _PACKAGES = ("replicalab", "numpy", "scipy", "numba", "matplotlib")
 
 def start(name: str, namespace: dict[str, Any]) -> "Report":
     """Convert and check a notebook's annotated parameters, in place, and set the plot style."""
+    # The cells run so far, or the whole source if the notebook runs as a script.
+    cells = namespace.get("In") or [Path(namespace["__file__"]).read_text(encoding="utf-8")]
+    declarations = [cell for cell in cells if re.search(r"(?m)^out_dir *:", cell)]
+    if not declarations:
+        raise ValueError("first run the cell of parameters, which must declare out_dir")
     parameters = {
         parameter: convert_parameter(parameter, namespace[parameter], annotation)
-        for parameter, annotation in declared_types(namespace).items()
+        for parameter, annotation in declared_types(declarations[-1], namespace).items()
     }
     namespace.update(parameters)
     matplotlib.style.use(Path(__file__).with_name("style.mplstyle"))

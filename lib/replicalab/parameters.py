@@ -1,5 +1,6 @@
 """A notebook's parameters, converted from what people type to their declared types."""
 
+import ast
 import re
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -9,10 +10,10 @@ import numpy as np
 from replicalab.checks import convert
 
 
-def declared_types(namespace: dict[str, Any]) -> dict[str, Any]:
-    """The annotated variables of a notebook, with their types."""
-    lazy = namespace.get("__annotate__")  # from Python 3.14
-    return lazy(1) if lazy else namespace["__annotations__"]
+def declared_types(source: str, namespace: dict[str, Any]) -> dict[str, Any]:
+    """The variables that `source` annotates, with their types. From Python 3.14 on, IPython forgets them."""
+    nodes = [node for node in ast.parse(source).body if isinstance(node, ast.AnnAssign)]
+    return {ast.unparse(node.target): eval(ast.unparse(node.annotation), namespace) for node in nodes}
 
 
 def allowed_range(annotation: Any) -> str:

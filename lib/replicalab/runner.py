@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import signal
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -104,10 +105,14 @@ def execute(notebook: Notebook, parameters: Mapping[str, Any], output: Path) -> 
             def __init__(self, **options: Any) -> None:
                 local = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
                 super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **local, **options)
-                self.shutdown_wait_time = 1  # the kernel would wait longer for its idle workers
 
             async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
                 await super().start_kernel(**options, env=environment)
+
+            async def shutdown_kernel(self, **options: Any) -> None:  # type: ignore[override]
+                # Asked politely, the kernel waits seconds for its workers, which print tracebacks meanwhile.
+                await self.signal_kernel(signal.SIGTERM)
+                await super().shutdown_kernel(**options)
 
         try:
             return papermill.execute_notebook(
