@@ -14,7 +14,7 @@ def functions(x, out):
     for i in range(0, len(x), WIDTH):
         value = simd.load(x, i)
         simd.store(out[0], i, simd.exp2(value))
-        simd.store(out[1], i, simd.log2(simd.maximum(value, 0 - value)))
+        simd.store(out[1], i, simd.log2p1(simd.maximum(value, 2**-12 - 1)))
         simd.store(out[2], i, simd.if_less(value, 1, 3 * value + 1, simd.minimum(2 / value, 0.5)))
     first = simd.load(x, 0)
     return simd.lane_sum(first), simd.lane_max(first)
@@ -27,7 +27,7 @@ def test_functions_match_numpy(dtype):
     total, largest = functions(x, out)
     exact, eps = x.astype(float), float(np.finfo(dtype).eps)
     assert_allclose(out[0], np.exp2(exact), rtol=16 * eps)
-    assert_allclose(out[1], np.log2(np.abs(exact)), rtol=16 * eps)
+    assert_allclose(out[1], np.log1p(np.maximum(exact, 2**-12 - 1)) / np.log(2), rtol=16 * eps)
     assert_allclose(
         out[2], np.where(x < 1, 3 * exact + 1, np.minimum(2 / exact, 0.5)), rtol=2 * eps, atol=eps
     )

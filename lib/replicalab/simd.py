@@ -129,13 +129,19 @@ def exp2(builder: Any, x: Any) -> Any:
 
 
 @_elementwise
-def log2(builder: Any, x: Any) -> Any:
-    """log₂ x for positive normal x, as 2 atanh(s) / ln 2 with s = (m-1)/(m+1), for a mantissa m near 1."""
+def log2p1(builder: Any, x: Any) -> Any:
+    """log₂(1 + x) for x > -1, with all its digits at small x.
+
+    With 1 + x = 2**exponent (1 + f) and s = f / (2 + f), it is exponent + 2 atanh(s) / ln 2.
+    """
     bits, mantissa = _layout(x)
-    raw, low = builder.bitcast(x, bits), builder.bitcast(x.type(math.sqrt(0.5)), bits)
+    one, fused = x.type(1.0), ("contract",)
+    raw, low = builder.bitcast(builder.fadd(x, one), bits), builder.bitcast(x.type(math.sqrt(0.5)), bits)
     exponent = builder.ashr(builder.sub(raw, low), bits(mantissa))
-    m = builder.bitcast(builder.sub(raw, builder.shl(exponent, bits(mantissa))), x.type)
-    s = builder.fdiv(builder.fsub(m, x.type(1.0)), builder.fadd(m, x.type(1.0)))
+    scale = builder.sub(builder.bitcast(one, bits), builder.shl(exponent, bits(mantissa)))
+    scale = builder.bitcast(scale, x.type)  # 2**-exponent
+    f = builder.fadd(builder.fmul(x, scale, flags=fused), builder.fsub(scale, one), flags=fused)
+    s = builder.fdiv(f, builder.fadd(f, x.type(2.0)))
     ratio = _polynomial(
         builder,
         builder.fmul(s, s),
@@ -143,8 +149,7 @@ def log2(builder: Any, x: Any) -> Any:
         [0, (3 - math.sqrt(8)) ** 2],
         2 if mantissa == 23 else 6,
     )
-    product = builder.fmul(s, ratio, flags=("contract",))
-    return builder.fadd(product, builder.sitofp(exponent, x.type), flags=("contract",))
+    return builder.fadd(builder.fmul(s, ratio, flags=fused), builder.sitofp(exponent, x.type), flags=fused)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, width: int = WIDTH) -> Any:

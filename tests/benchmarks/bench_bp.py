@@ -115,8 +115,8 @@ def multiply_add(rounds):
 
 
 def limits(times):
-    # A state takes 16 operations from field to probability, and 18 back. Then expand, 3 products, contract.
-    operations = 4 * (16 + 18) + 6 + 3 * 9 + 12
+    # A state takes 16 operations from field to probability, and 21 back. Then expand, 3 products, contract.
+    operations = 4 * (16 + 21) + 6 + 3 * 9 + 12
     arithmetic = operations / simd.WIDTH * 1e9 * seconds(lambda: multiply_add(10**7)) / 12e7
     stream = np.ones(150_000_000, np.float32)
     # Each edge has 16 bytes of messages, read and written, and an index of 4.

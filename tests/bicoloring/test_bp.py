@@ -75,6 +75,11 @@ def test_the_two_precisions_agree_on_a_large_instance():
     assert_allclose(single, double, atol=1e-5)
 
 
+def test_it_converges_quickly_at_a_degree_of_3000():
+    result = belief_propagation(Model(10, 1), Hypergraph.random(1000, 10, 300), max_sweeps=40, tolerance=1e-6)
+    assert result.converged and result.fp == pytest.approx(0.5)
+
+
 def test_running_out_of_sweeps_is_reported():
     result = belief_propagation(Model(5, 2, 0.2), Hypergraph.random(2000, 5, 8.8), max_sweeps=70)
     assert not result.converged and result.sweeps == len(result.changes) == 70 and result.fp > 0.51

@@ -7,6 +7,7 @@ vertex don't see each other's update, so 16 such make a *batch*, with one SIMD l
 """
 
 import functools
+import itertools
 import math
 from typing import Any
 
@@ -26,7 +27,7 @@ from replicalab.simd import (
     if_less,
     lane_max,
     load,
-    log2,
+    log2p1,
     maximum,
     prefetch,
     registers,
@@ -36,7 +37,7 @@ from replicalab.simd import (
 )
 
 MAX_BYTES = 8 * 2**30
-_REFRESH = 64  # sweeps between fresh sums of the fields
+_REFRESH = 64  # sweeps between fresh sums of the fields; the first comes early, after the largest changes
 
 
 class Messages:
@@ -55,6 +56,7 @@ class Messages:
         self.noise = 2 * model.states * float(np.finfo(dtype).eps)
         self.hard = math.log2(self.noise) - float(np.ptp(log_coupling)) - 1
         self._sweep, self._believe, spread, self._collect = _kernels(model.k, model.copies)
+        self.stretches, self.rng = _stretches(model.k, graph, len(self.batches)), np.random.default_rng(0)
 
         shares = np.zeros_like(self.fields)  # the start is divided equally among a vertex's messages
         shares[: self.n] = np.log2(np.maximum(start / start.max(axis=1, keepdims=True), 2 * self.noise))
@@ -76,7 +78,11 @@ class Messages:
 
     def sweep(self, damping: float = 0.0) -> float:
         """Update every hyperedge once. Returns the largest change of a marginal, scaled up for damping."""
-        self._sweep(self.batches, self.log_psi, self.fields, 1 - damping, self.noise, self.hard)
+        for stretch in self.rng.permutation(len(self.stretches)):
+            part = self.stretches[stretch]
+            self._sweep(
+                self.batches[part], self.log_psi[part], self.fields, 1 - damping, self.noise, self.hard
+            )
         return self._believe(self.fields, self.beliefs) / (1 - damping)
 
     def relax(self, max_sweeps: int, tolerance: float, damping: float) -> list[float]:
@@ -86,7 +92,7 @@ class Messages:
             change = self.sweep(damping)
             # While the change still halves with each sweep, as it does on a tree, more digits come cheaply.
             settled = change < tolerance and not 0 < change < changes[-1] / 2
-            if settled or done % _REFRESH == 0 or done == max_sweeps:
+            if settled or done % _REFRESH == 8 or done == max_sweeps:
                 change = max(change, self.refresh())
             changes.append(change)
             if settled and change < tolerance:
@@ -114,6 +120,17 @@ def check_size(model: Model, edges_and_vertices: int, dtype: type) -> None:
             f"graph is too large for copies = {model.copies}: its messages take {size / 2**30:.1f} GiB, "
             f"and the limit is {MAX_BYTES // 2**30} GiB"
         )
+
+
+def _stretches(k: int, graph: Hypergraph, batches: int) -> list[slice]:
+    """Runs of batches, which each sweep takes in a new order.
+
+    A uniform magnetisation feeds back on itself with a large negative gain. In a fixed order this leaves a
+    wave along the sweep, which decays by only 2π²/gain² a sweep. Where that is slow, shuffling breaks it up.
+    """
+    gain = graph.edges.size / graph.n * (k - 1) / (2 ** (k - 1) - 1)
+    ends = np.unique(np.linspace(0, batches, 65 if gain > 18 else 2).astype(int))
+    return [slice(*pair) for pair in itertools.pairwise(ends)]
 
 
 @kernel
@@ -210,11 +227,12 @@ def _kernels(k: int, copies: int) -> tuple[Any, Any, Any, Any]:
                 for t in range(size):
                     table[t] = before[t] * after[j * size + t]
                     before[t] *= inputs[j * size + t]
+                table[size - 1] = zero  # for 1: this gives ψ - 1, whose digits matter at large degree
                 contract(table, copies, size)
                 edge = (b * k + j) * WIDTH
                 for x in range(states):
-                    psi, old = table[slot(x)], load(log_psi, edge * states + x * WIDTH)
-                    new = if_less(psi, noise, hard, old + step * (log2(psi) - old))
+                    excess, old = table[slot(x)], load(log_psi, edge * states + x * WIDTH)
+                    new = if_less(excess, noise - 1, hard, old + step * (log2p1(excess) - old))
                     store(log_psi, edge * states + x * WIDTH, new)
                     row[x] = field[j * states + x] + (new - old)
                 scatter(fields, batches, edge, row, states)
