@@ -73,8 +73,8 @@ class _Walk:
         self.log_pull = min(max(self.log_pull + lag, self.log_pulls[0]), self.log_pulls[-1])
         return np.array([np.interp(self.log_pull, self.log_pulls, mean) for mean in self.rs_means])
 
-    def resize(self, size: int) -> None:
-        seed = int(self.rng.integers(2**63))
+    def resize(self, wanted: float) -> None:
+        size, seed = int(min(wanted, 10**7, MAX_ENTRIES // self.model.states)), int(self.rng.integers(2**63))
         self.population = Population(self.model, size, self.alpha, self._rs_mean(), "HO", seed)
 
     def hold(self, log_signal: float, sweeps: int, settle: int = _SETTLE) -> Floats:
@@ -132,21 +132,29 @@ def _bracket_fold(walk: _Walk, floor: float) -> tuple[float, Estimate] | None:
     return None
 
 
-def _locate_fold(walk: _Walk, centre: float, tolerance: float) -> tuple[float, float]:
+def _locate_fold(walk: _Walk, centre: float, precision: float) -> tuple[float, float]:
     """ln signal at the minimum of a local cubic fit, and by how much α there may miss its minimum."""
-    offsets, fine, sweeps = np.linspace(_WINDOW, -_WINDOW, 5), np.linspace(-_WINDOW, _WINDOW, 2001), 64
-    for _ in range(7):
-        alphas = [batch_mean(walk.hold(centre + offset, sweeps)[0], 8) for offset in offsets]
-        variance = np.mean([alpha.error**2 for alpha in alphas])
-        cubic, covariance = np.polyfit(offsets, [alpha.value for alpha in alphas], 3, cov="unscaled")
+    offsets, fine, window, sweeps = np.linspace(1, -1, 5), np.linspace(-1, 1, 2001), _WINDOW, 64
+    while sweeps < 10_000:
+        walk.hold(centre + window, 2 * _SETTLE)  # always come down from the stable side
+        alphas = [batch_mean(walk.hold(centre + window * offset, sweeps)[0], 8) for offset in offsets]
+        values, variance = [alpha.value for alpha in alphas], np.median([alpha.error**2 for alpha in alphas])
+        cubic, covariance = np.polyfit(offsets, values, 3, cov="unscaled")
         best = fine[np.polyval(cubic, fine).argmin()]
-        centre += best
         slope_gradient = np.array([3 * best**2, 2 * best, 1, 0])
         curvature = np.polyval(np.polyder(cubic, 2), best)
         excess = variance * slope_gradient @ covariance @ slope_gradient / (2 * curvature)
-        if abs(best) < _WINDOW / 2 and 0 < excess < tolerance:
-            return centre, excess
-        sweeps *= 2
+        excess = min(abs(excess), math.sqrt(variance))  # on a flat bottom, any point will do
+        lopsided = abs(cubic[0]) - 2 * math.sqrt(variance * covariance[0, 0]) > abs(cubic[1]) / 2
+        if lopsided and window > 0.4 * _WINDOW:
+            # Near the RS end point the curve turns up like a wall, which no cubic follows, and over which
+            # noise can carry a small population. Back away from it.
+            walk.resize(2 * walk.population.size)
+            centre, window = centre - 0.4 * window * np.sign(cubic[0]), 0.7 * window
+        elif (abs(best) < 0.5 or sweeps > 1000) and excess < precision / (8 if sweeps < 500 else 2.5):
+            return centre + window * best, float(excess)
+        else:
+            centre, sweeps = centre + window * best / 2, 2 * sweeps
     raise RuntimeError(f"the fold of {walk.model} near alpha = {walk.alpha:.4g} is too shallow to locate")
 
 
@@ -165,13 +173,15 @@ def _fold(
         reachable = math.sqrt(variance / _MAX_UPDATES)
         raise ValueError(f"precision must be at least about {reachable:.1g} for {model}; got {precision:g}")
     # A population of N lowers α by about variance / (α N).
-    size = max(16 * variance / (rough.value * precision), walk.population.size)
-    walk.resize(int(min(size, 10**7, MAX_ENTRIES // model.states)))
-    centre, excess = _locate_fold(walk, centre, precision / 8)
+    walk.resize(max(16 * variance / (rough.value * precision), walk.population.size))
+    centre, excess = _locate_fold(walk, centre, precision)
+    walk.hold(centre + _WINDOW, 2 * _SETTLE)
     history = walk.hold(centre, 1024, settle=2 * _SETTLE)  # enough for 32 independent batches
     # The miss is `excess` times a χ² variable, whose root mean square is √3.
     while (error := math.hypot(batch_mean(history[0], 32).error, math.sqrt(3) * excess)) > precision:
-        more = history.shape[1] * min(1.2 * (error / precision) ** 2 - 1, 8)
+        if history.shape[1] > 20_000 + 50 * variance / (precision**2 * walk.population.size):
+            raise RuntimeError(f"the fold of {model} near alpha = {rough.value:.4g} does not settle")
+        more = history.shape[1] * min(1.2 * (error / precision) ** 2 - 1, 3)
         history = np.hstack([history, walk.hold(centre, int(more), settle=0)])
     return Threshold(float(history[0].mean()), error, float(history[1].mean()), branch)
 

@@ -32,6 +32,7 @@ class RSFixedPoint:
     marginals: Floats = field(repr=False, compare=False)
     """(nodes, states): with `weights`, a quadrature rule for the law of a site's marginal."""
     weights: Floats = field(repr=False, compare=False)
+    """They sum to 1, but some may be negative."""
 
 
 def default_order(model: Model) -> int:
