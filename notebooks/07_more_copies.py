@@ -1,0 +1,410 @@
+# %% [markdown]
+# # More copies, and other hyperedge sizes
+#
+# The paper stops at two copies and $k = 5$, and leaves the rest as future work. **Do more copies, or copies that repel
+# each other, delay clustering?**
+#
+# Not usefully. With $k = 5$, each added copy makes the dip in $\alpha_d$ under attraction deeper. Repulsion, which is a
+# different problem from three copies on, lowers $\alpha_d$ too. What remains is the exception found in
+# [04_thresholds](04_thresholds.ipynb): on either side of $\gamma = 0$ there is a narrow peak, at which $\alpha_d$ exceeds
+# the single copy's by less than one percent.
+#
+# The model is that of Angelini, Budzynski and Ricci-Tersenghi, *Interacting Copies of Random Constraint Satisfaction
+# Problems* (arXiv:2504.15158). Equation numbers in brackets are theirs.
+
+# %%
+import itertools
+from pathlib import Path
+from typing import Annotated
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from replicalab.bicoloring import (
+    Hypergraph,
+    Model,
+    belief_propagation,
+    coexistence,
+    crossover,
+    kesten_stigum,
+    replica_symmetric,
+    thresholds,
+)
+from replicalab.bicoloring.continuation import Precision
+from replicalab.bicoloring.model import MAX_COPIES, Arity, Coupling
+from replicalab.checks import Seed, whole
+from replicalab.estimates import Estimate
+from replicalab.notebook import markdown_table, say, start
+from replicalab.sweeps import sweep
+
+SeveralCopies = Annotated[int, whole(2, MAX_COPIES)]
+
+# %% tags=["parameters"]
+k: Arity = 5  # vertices in a hyperedge
+copies: list[SeveralCopies] = [2, 3, 4]  # numbers of copies
+gammas: list[Coupling] = [-1.0, -0.2, -0.08, 0.0, 0.02, 0.2, 0.6, 1.0]  # couplings for up to three copies
+few_gammas: list[Coupling] = [-0.6, -0.2, 0.0]  # couplings for four or more, which cost far more
+other_ks: list[Arity] = [4, 6]  # hyperedge sizes at which two copies are compared
+other_gammas: list[Coupling] = [0.0, 0.1, 0.2, 0.3, 0.5, 1.0]  # couplings for those
+steps: Annotated[int, whole(2, 1000)] = 10  # steps along the Kesten-Stigum lines, on each side of zero
+precision: Precision | None = None  # standard error on the discontinuous threshold; by default it follows k
+seed: Seed = 0  # root of every random stream
+out_dir: Path = Path("out")  # where figures are written
+
+# %%
+report = start("07_more_copies", globals())
+precision = precision or 0.01 * 2 ** (k - 5)  # thresholds roughly double with each step in k
+copies = sorted(set(copies))
+
+# %% [markdown]
+# ## What changes with a third copy
+#
+# The $y$ copies at a vertex have the weight $\phi = \exp\big( \frac{\gamma}{2y} \sum_{s \ne t} \sigma^s \sigma^t \big)$ (2).
+# Their sum $M = \sum_s \sigma^s$ has $M^2 = y + \sum_{s \ne t} \sigma^s \sigma^t$, so
+#
+# $$
+# \phi = \exp\Big( \frac{\gamma}{2y} (M^2 - y) \Big).
+# $$
+#
+# It depends only on $|M|$, that is on how many copies are in the minority. So do the replica-symmetric (RS) messages,
+# which share its symmetries ([03_symmetry_reductions](03_symmetry_reductions.ipynb)). There are
+# $\lfloor y/2 \rfloor + 1$ such *orbits*, and after normalisation an RS message is $\lfloor y/2 \rfloor$ numbers.
+
+# %%
+rows = [(y, 2**y, ", ".join(map(str, np.bincount(Model(k, y).orbit)))) for y in copies]
+say(
+    markdown_table(
+        pd.DataFrame(rows, columns=["$y$", "super-spins", "sizes of the orbits, aligned one first"])
+    )
+)
+
+# %% [markdown]
+# For two copies, flipping one of them turns attraction into repulsion (7). For three that fails: of three spins, two
+# always agree, so repulsion is *frustrated*. In general $M^2 \ge 0$ bounds the overlap $Q = \langle \sigma^s \sigma^t \rangle$
+# between two copies, $Q \ge -1/(y - 1)$, and for odd $y$, where $M^2 \ge 1$, the bound is $-1/y$. Attraction can reach
+# $Q = 1$, and then all the copies act as one. Repulsion never gives back a single copy.
+
+# %%
+least_overlap = {y: replica_symmetric(Model(k, y, -100), alpha=1).copy_overlap for y in copies}
+say(
+    "Under the strongest repulsion, "
+    + ", ".join(rf"$Q = {Q:.4f}$ for $y = {y}$" for y, Q in least_overlap.items())
+    + "."
+)
+
+# %% [markdown]
+# ## What to expect at weak coupling
+#
+# Two effects compete, and we can see how each scales.
+#
+# **Coupling lowers $\alpha_{\rm KS}$ at once.** A small polarisation of one copy leaks into each of the other $y - 1$
+# through their overlap $Q$, and travels on through their hyperedges too. The mode in which all the copies move together
+# therefore gains in proportion to $(y - 1) Q$. If $Q < 0$, the winning mode moves two copies against each other, and gains
+# in proportion to $|Q|$ alone. So the stability $\lambda$ rises *linearly* in $|Q|$, and $y - 1$ times faster under
+# attraction than under repulsion.
+
+
+# %%
+def leak(y, gamma):
+    """The relative gain of λ, per unit of |Q|."""
+    alpha = Model(k).single_copy_kesten_stigum / 2
+    coupled, free = (replica_symmetric(Model(k, y, g), alpha) for g in (gamma, 0))
+    return (coupled.stability / free.stability - 1) / abs(coupled.copy_overlap)
+
+
+rows = [(y, f"{leak(y, 1e-3):.2f}", f"{leak(y, -1e-3):.2f}") for y in copies]
+say(markdown_table(pd.DataFrame(rows, columns=["$y$", "gain under attraction", "gain under repulsion"])))
+
+# %% [markdown]
+# **It moves $\alpha_{\rm disc}$ only at second order.** The first-order change of anything measured on one copy is a
+# correlation with $\sigma^s \sigma^t$ between *independent* copies. Flipping copy $t$ changes its sign and nothing else, so
+# it vanishes. Thus $\alpha_{\rm disc}$ moves as $Q^2$, and no symmetry says which way.
+#
+# If it moves up, then $\alpha_d = \min(\alpha_{\rm KS}, \alpha_{\rm disc})$ rises with it until the falling
+# $\alpha_{\rm KS}$ cuts it off. The peak is at that crossing, and it is highest where $\alpha_{\rm KS}$ falls slowest. That is
+# why we look hardest at small and at negative $\gamma$.
+#
+# ## The two lines, for each number of copies
+#
+# The methods are those of [04_thresholds](04_thresholds.ipynb), unchanged: quadrature for $\alpha_{\rm KS}$, continuation
+# for $\alpha_{\rm disc}$. For two copies we compute $\gamma \ge 0$ and mirror it.
+
+
+# %%
+def grid(y):
+    chosen = {0.0, *(gammas if y <= 3 else few_gammas)}
+    return sorted({abs(g) for g in chosen} if y == 2 else chosen)
+
+
+def all_thresholds(models, precision, label):
+    points = [dict(model=model, precision=precision) for model in models]
+    return dict(zip(models, sweep(thresholds, points, seed=seed, label=label), strict=True))
+
+
+TIGHT = 16.0  # a coupling that locks the copies together
+models = [Model(k, y, g) for y in reversed(copies) for g in (*grid(y), TIGHT)]
+found = all_thresholds([*models, Model(k, 1)], precision, "thresholds")
+single = found[Model(k, 1)]
+
+# %%
+reach = max(0.1, *map(abs, gammas + few_gammas))
+fine = (reach * np.linspace(-1, 1, 2 * steps + 1) * abs(np.linspace(-1, 1, 2 * steps + 1))).round(6)
+models = [Model(k, y, g) for y in reversed(copies) for g in np.union1d(fine, grid(y))]
+unstable = sweep(kesten_stigum, [dict(model=model) for model in models], label="Kesten-Stigum")
+
+
+def as_row(model, line, estimate):
+    return dict(
+        k=model.k,
+        copies=model.copies,
+        gamma=model.gamma,
+        line=line,
+        value=estimate.value,
+        error=estimate.error,
+    )
+
+
+def fold_rows(found):
+    folds = {model: each.discontinuous for model, each in found.items() if model.gamma != TIGHT}
+    return [as_row(m, "alpha_disc" + ", RS jump" * fold.rs_jump, fold) for m, fold in folds.items() if fold]
+
+
+rows = [as_row(model, "alpha_KS", each) for model, each in zip(models, unstable, strict=True)]
+lines = pd.DataFrame(rows + fold_rows(found)).query("copies > 1")
+
+
+# %%
+def draw_lines(axes, rows, reference):
+    """One model's thresholds against γ, and the single copy's α_d."""
+    axes.axhline(reference.value, color="C6", lw=0.8, label=r"one copy, $\alpha_d$")
+    for line, part in rows.sort_values("gamma").groupby("line"):
+        if line == "alpha_KS":
+            axes.plot(part.gamma, part.value, ".-", color="C0", lw=1, label=r"$\alpha_{\rm KS}$")
+        else:
+            jump = line.endswith("jump")
+            marks = dict(
+                mfc="white" if jump else "C1", label=r"$\alpha_{\rm disc}$" + ", by an RS jump" * jump
+            )
+            axes.errorbar(part.gamma, part.value, part.error, fmt="s", color="C1", **marks)
+    axes.set_xlabel(r"$\gamma$")
+    return dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
+
+
+# %%
+fig, row = plt.subplots(1, len(copies), figsize=(1.5 + 3 * len(copies), 4.2), sharey=True, squeeze=False)
+legend = {}
+for axes, y in zip(row[0], copies, strict=True):
+    rows = lines[lines.copies == y]
+    mirrored = rows.query("copies == 2 and line != 'alpha_KS'").eval("gamma = -gamma")
+    legend |= draw_lines(axes, pd.concat([rows, mirrored]), single.dynamic)
+    axes.set_title(f"$k = {k}$, $y = {y}$")
+row[0, 0].set_ylabel(r"$\alpha$")
+fig.legend(legend.values(), legend, loc="outside lower center", ncols=2 if len(copies) == 1 else 4)
+report.figure(fig, "copies-more-copies-thresholds", lines)
+
+# %% [markdown]
+# The RS phase lies below both lines. A steep rise of the blue line is the tip of a re-entrant lobe, where the smallest
+# root jumps. Where a square is missing from the grid, $q_1$ grows continuously and there is no $\alpha_{\rm disc}$.
+#
+# Both ends of the positive axis must give back a single copy, whatever $y$ is.
+
+# %%
+limits = [Model(k, 1)] + [Model(k, y, g) for y in copies for g in (0, TIGHT)]
+rows = [
+    (m.copies, m.gamma, f"{found[m].kesten_stigum.value:.4f}", found[m].discontinuous or "none")
+    for m in limits
+]
+say(
+    markdown_table(
+        pd.DataFrame(rows, columns=["$y$", r"$\gamma$", r"$\alpha_{\rm KS}$", r"$\alpha_{\rm disc}$"])
+    )
+)
+deepest = lines.loc[lines.groupby("copies").value.idxmin()]
+dips = (rf"{each.value:.3f} for $y = {each.copies}$" for each in deepest.itertuples())
+say(rf"The lowest $\alpha_d$ on the grid is {', '.join(dips)}; one copy has {single.dynamic}.")
+
+# %% [markdown]
+# ## Can any coupling beat a single copy?
+#
+# On each side of $\gamma = 0$, we walk outward to the first coupling at which the transition is continuous, and let
+# `crossover` find the point where the two lines meet.
+
+
+# %%
+def first_change(y, side):
+    outward = [found[Model(k, y, g)] for g in sorted(grid(y), key=abs) if side * g >= 0]
+    changes = [(a, b) for a, b in itertools.pairwise(outward) if b.continuous and not a.continuous]
+    return dict(one=changes[0][0], other=changes[0][1], precision=precision) if changes else None
+
+
+sides = [(y, side) for y in reversed(copies) for side in (-1, 1) if first_change(y, side)]
+peaks = sweep(crossover, [first_change(*each) for each in sides], seed=seed, label="crossovers")
+peaks = {Model(k, y, round(peak.gamma.value, 4)): peak for (y, _), peak in zip(sides, peaks, strict=True)}
+
+# %% [markdown]
+# All the uncoupled models have the same threshold, so we pool them into one baseline.
+
+# %%
+uncoupled = [each.dynamic for model, each in found.items() if model.gamma == 0]
+weights = np.array([each.error**-2 for each in uncoupled])
+base = Estimate(np.average([each.value for each in uncoupled], weights=weights), weights.sum() ** -0.5)
+
+
+def gain(estimate):
+    return Estimate(estimate.value - base.value, np.hypot(estimate.error, base.error))
+
+
+gains = {m: gain(each.dynamic) for m, each in found.items() if m.gamma not in (0, TIGHT)}
+gains |= {model: gain(peak.alpha) for model, peak in peaks.items()}
+raised = {model: each for model, each in gains.items() if each.value > 3 * each.error}
+
+# %% [markdown]
+# A peak counts only if the RS solution beneath it is the right one, and there are two ways for it not to be. Another RS
+# solution, with locked copies, could have a larger entropy. And from three copies on, the copies could pair off and so
+# break the permutation symmetry that our messages assume. Belief propagation on one large hypergraph assumes no such
+# symmetry, so we run it, a little short of the peak to stay clear of the instability, and compare the pairs of copies.
+
+
+# %%
+def pair_overlaps(model, alpha, seed):
+    """⟨σˢσᵗ⟩ for each pair of copies, from BP on one hypergraph."""
+    graph = Hypergraph.random(n=int(200_000 / (alpha * k)), k=k, alpha=alpha, seed=seed)
+    mean = belief_propagation(model, graph, max_sweeps=150, seed=seed).marginals.mean(axis=0)
+    return ((model.spins.T * mean) @ model.spins)[np.triu_indices(model.copies, 1)]
+
+
+points = [dict(model=model, alpha=round(0.97 * peak.alpha.value, 2)) for model, peak in peaks.items()]
+pairs, rows = sweep(pair_overlaps, points, seed=seed, label="BP"), []
+for (model, peak), point, overlaps in zip(peaks.items(), points, pairs, strict=True):
+    window = coexistence(model)
+    dominant = "yes" if window is None or peak.alpha.value < window.crossing else "**no**"
+    checks = f"{overlaps.min():.3f} to {overlaps.max():.3f}", f"{replica_symmetric(**point).copy_overlap:.3f}"
+    rows.append((model.copies, peak.gamma, peak.alpha, gains[model], dominant, *checks))
+columns = [
+    "$y$",
+    r"$\gamma$",
+    r"$\alpha_d$",
+    "gain",
+    "largest RS entropy",
+    "$Q$ of the pairs, by BP",
+    "$Q$ by RS",
+]
+say(
+    markdown_table(pd.DataFrame(rows[::-1], columns=columns))
+    if rows
+    else "The lines don't meet on this grid."
+)
+
+# %%
+near = {m: each for m, each in gains.items() if each.value > -0.004 * base.value} or gains
+table = pd.DataFrame([as_row(m, "peak" if m in peaks else "grid", each) for m, each in near.items()])
+fig, axes = plt.subplots(figsize=(7.5, 4.2))
+axes.axhline(0, color="C6", lw=0.8)
+for (y, line), rows in table.groupby(["copies", "line"]) if near else []:
+    marks = dict(fmt="*", ms=11) if line == "peak" else dict(fmt="o")
+    label = f"$y = {y}$" + ", the lines meet" * (line == "peak")
+    axes.errorbar(rows.gamma, rows.value, rows.error, color=f"C{copies.index(y)}", label=label, **marks)
+axes.set(
+    xlabel=r"$\gamma$",
+    ylabel=r"$\alpha_d(\gamma) - \alpha_d(0)$",
+    title=f"The top of the RS phase, $k = {k}$",
+)
+fig.legend(loc="outside right center")
+report.figure(fig, "copies-more-copies-gain", table.reindex(columns=lines.columns))
+
+# %%
+if raised:
+    best = max(raised, key=lambda model: raised[model].value)
+    say(
+        rf"**Yes, by a little.** Against {base} without coupling, the largest gain found is {raised[best]}, or "
+        rf"{raised[best].value / base.value:.1%}, for $y = {best.copies}$ at $\gamma = {best.gamma:.3g}$. The largest "
+        f"loss is {1 - lines.value.min() / base.value:.0%}."
+    )
+else:
+    say(rf"**None of these does**: no $\alpha_d$ exceeds {base} by three standard errors.")
+
+# %% [markdown]
+# ## Two copies at other $k$
+#
+# For one copy, $\alpha_{\rm KS}$ grows like $4^k / k^2$ and $\alpha_{\rm disc}$ only like $2^k \ln k / k$. So at small $k$ the
+# Kesten–Stigum line comes first even without coupling, and as $k$ grows it has ever further to fall before it matters.
+
+# %%
+others, rows = {}, []
+for size in other_ks:
+    models = [Model(size, 2, g) for g in sorted({0.0, *map(abs, other_gammas)})]
+    others[size] = all_thresholds(models, precision * 2.0 ** (size - k), f"k = {size}")
+    couplings = np.union1d(
+        max(models[-1].gamma, 0.1) * np.linspace(0, 1, 2 * steps + 1), [m.gamma for m in models]
+    )
+    models = [Model(size, 2, g) for g in np.unique(couplings.round(6))]
+    unstable = sweep(kesten_stigum, [dict(model=model) for model in models], label="Kesten-Stigum")
+    rows += [as_row(m, "alpha_KS", each) for m, each in zip(models, unstable, strict=True)] + fold_rows(
+        others[size]
+    )
+by_size = pd.DataFrame(rows)
+
+# %%
+fig, row = plt.subplots(1, len(others), figsize=(2 + 3.5 * len(others), 4.2), squeeze=False)
+legend = {}
+for axes, size in zip(row[0], others, strict=True):
+    legend |= draw_lines(axes, by_size[by_size.k == size], others[size][Model(size, 2, 0)].dynamic)
+    axes.set(ylabel=r"$\alpha$", title=f"$k = {size}$, $y = 2$")
+fig.legend(legend.values(), legend, loc="outside lower center", ncols=2 if len(others) == 1 else 4)
+report.figure(fig, "copies-other-k-thresholds", by_size)
+
+# %%
+for size, each in others.items():
+    values = [one.dynamic for one in each.values()]
+    change = [
+        Estimate(one.value - values[0].value, np.hypot(one.error, values[0].error)) for one in values[1:]
+    ]
+    continuous = [f"{model.gamma:g}" for model, one in each.items() if one.continuous]
+    where = "every coupling" if len(continuous) == len(each) else r"$\gamma$ = " + ", ".join(continuous)
+    text = rf"For $k = {size}$, $\alpha_d(0) = {values[0].value:.3f}$. "
+    if change:
+        low, high = (pick(change, key=lambda one: one.value) for pick in (min, max))
+        text += f"The couplings of the grid change it by between {low.value:.3f} and {high}. "
+    say(text + f"The transition is continuous at {where if continuous else 'no coupling'} of the grid.")
+
+# %% [markdown]
+# ## Beside the paper
+#
+# The paper computes none of this, but it makes a few statements that reach beyond its own case.
+
+# %%
+natures = {}
+for size in 3, 4, 5, 6:
+    (one,) = all_thresholds([Model(size, 1)], 0.01 * 2.0 ** (size - 5), "one copy").values()
+    natures[size] = "continuous" if one.continuous else "discontinuous"
+report.claim(
+    r"One copy clusters continuously for $k = 3, 4$ and discontinuously for $k \ge 5$",
+    "copies, Sec. III.1",
+    paper="yes",
+    ours=", ".join(f"{size}: {nature}" for size, nature in natures.items()),
+    holds=all((nature == "continuous") == (size < 5) for size, nature in natures.items()),
+    rule="which of the two thresholds comes first, for k from 3 to 6",
+)
+
+# %%
+if k == 5:
+    three = [kesten_stigum(Model(k, 3, g)) for g in (0.2, -0.2)]
+    report.claim(
+        r"With more than two copies, $\gamma$ and $-\gamma$ differ",
+        "copies, Sec. III.1",
+        paper="yes",
+        ours=rf"$y = 3$: $\alpha_{{\rm KS}}(\pm 0.2)$ = {three[0].value:.3f}, {three[1].value:.3f}",
+        holds=abs(three[0].value - three[1].value) > 3 * (three[0].error + three[1].error),
+        rule="by more than three times the errors",
+    )
+    worst = max(abs(change.value) / change.error for change in (gain(found[m].dynamic) for m in limits))
+    report.claim(
+        r"$\gamma = 0$ and large $\gamma$ give the single copy's $\alpha_d$, for any number of copies",
+        "copies, Sec. II.1.2",
+        paper="yes",
+        ours=f"within {worst:.1f} standard errors, for $y$ up to {copies[-1]}",
+        holds=bool(worst < 3),
+        rule="each within three standard errors of the pooled uncoupled value",
+    )
+report.verdicts()
