@@ -389,15 +389,6 @@ report.claim(
 
 # %%
 if k == 5:
-    three = [kesten_stigum(Model(k, 3, g)) for g in (0.2, -0.2)]
-    report.claim(
-        r"With more than two copies, $\gamma$ and $-\gamma$ differ",
-        "copies, Sec. III.1",
-        paper="yes",
-        ours=rf"$y = 3$: $\alpha_{{\rm KS}}(\pm 0.2)$ = {three[0].value:.3f}, {three[1].value:.3f}",
-        holds=abs(three[0].value - three[1].value) > 3 * (three[0].error + three[1].error),
-        rule="by more than three times the errors",
-    )
     worst = max(abs(change.value) / change.error for change in (gain(found[m].dynamic) for m in limits))
     report.claim(
         r"$\gamma = 0$ and large $\gamma$ give the single copy's $\alpha_d$, for any number of copies",

@@ -79,7 +79,9 @@ def crossover(one: Thresholds, other: Thresholds, precision: Precision = 0.003, 
             if distance < width / 4 and distance * abs(line[1]) < precision:
                 slope = (excess(gamma + 1e-4, line) - excess(gamma - 1e-4, line)) / 2e-4
                 error = math.hypot(folds[nearest].error, distance * line[1] / 2)
-                return Crossover(Estimate(gamma, error / abs(float(slope))), Estimate(float(line(gamma)), error))
+                return Crossover(
+                    Estimate(gamma, error / abs(float(slope))), Estimate(float(line(gamma)), error)
+                )
         found = thresholds(replace(one.model, gamma=gamma), precision, int(child))
         ends[found.continuous] = found
     # The lines end on each other, or the fold fades out, instead of crossing: the bracket is the answer.
