@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -143,6 +144,15 @@ def test_a_worker_with_other_library_code_is_refused(monkeypatch):
 def test_progress_shows_the_time_left(experiment, capfd):
     experiment.run()
     assert "draws: 8/8" in (shown := capfd.readouterr().err) and "00:00 left" in shown
+
+
+def test_progress_in_jupyter_rewrites_one_output_and_clears_it(experiment, monkeypatch):
+    display = Mock()
+    monkeypatch.setattr("IPython.get_ipython", lambda: Mock(spec=["kernel"]))
+    monkeypatch.setattr("IPython.display.display", display)
+    experiment.run()
+    shown = [call.args[0]["text/plain"] for call in display.return_value.update.call_args_list]
+    assert display.call_count == 1 and shown[0].startswith("draws: 0/8") and shown[-1] == ""
 
 
 @contextlib.contextmanager

@@ -30,10 +30,14 @@ class _CellOutput:
         self.handle.update({"text/plain": ""}, raw=True)
 
 
+def _in_kernel() -> bool:
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
 @contextlib.contextmanager
 def progress_bar(label: str, total: int, done: int) -> Iterator[tqdm]:
     with contextlib.ExitStack() as stack:
-        if "ipykernel" in sys.modules and not os.environ.get("REPLICALAB_TERMINAL"):
+        if _in_kernel() and not os.environ.get("REPLICALAB_TERMINAL"):
             output, is_log = stack.enter_context(contextlib.closing(_CellOutput())), False
         else:
             output, is_log = sys.__stderr__, not os.isatty(2)  # type: ignore[assignment]
