@@ -1,18 +1,19 @@
 # %% [markdown]
 # # Belief propagation on finite instances
 #
-# The cavity method describes an infinite random hypergraph. Belief propagation (BP) solves the same equations on
-# one finite instance. Do the two agree, and what does BP do at the transitions that the cavity method predicts?
+# The cavity method describes an infinite random hypergraph. Belief propagation (BP) solves the same equations
+# on one finite instance. Do the two agree, and what does BP do at the transitions that the cavity method
+# predicts?
 #
-# Well below the Kesten–Stigum threshold $\alpha_{KS}$, BP converges to a *paramagnetic* fixed point, which has the
-# replica-symmetric (RS) marginals. As $\alpha$ nears $\alpha_{KS}$, some instances have a *ferromagnetic* fixed point
-# instead, in which vertices prefer one sign. Beyond it, BP seldom converges. A discontinuous clustering transition
-# leaves no trace.
+# Well below the Kesten–Stigum threshold $\alpha_{KS}$, BP converges to a *paramagnetic* fixed point, which
+# has the replica-symmetric (RS) marginals. As $\alpha$ nears $\alpha_{KS}$, some instances have a
+# *ferromagnetic* fixed point instead, in which vertices prefer one sign. Beyond it, BP seldom converges. A
+# discontinuous clustering transition leaves no trace.
 #
-# This reproduces Section III.2 and Figs. 4–6 of Angelini, Budzynski and Ricci-Tersenghi, "Interacting Copies of
-# Random Constraint Satisfaction Problems". We then predict, without running BP, which instances turn ferromagnetic.
-# A single copy turns out to do so too, near its own $\alpha_{KS}$, although the paper saw no such case. And BP's damping and
-# start, which the paper leaves open, hardly matter.
+# This reproduces Section III.2 and Figs. 4–6 of Angelini, Budzynski and Ricci-Tersenghi, "Interacting Copies
+# of Random Constraint Satisfaction Problems". We then predict, without running BP, which instances turn
+# ferromagnetic. A single copy turns out to do so too, near its own $\alpha_{KS}$, although the paper saw no
+# such case. And BP's damping and start, which the paper leaves open, hardly matter.
 
 # %%
 import math
@@ -78,10 +79,11 @@ model, single = models[0], Model(k, 1)
 # %% [markdown]
 # ## The equations
 #
-# An instance has $N$ vertices and $\alpha N$ hyperedges, each a random set of $k$ vertices. A colouring gives each
-# vertex a spin $\sigma_i = \pm 1$, and must leave no hyperedge monochromatic. We take two colourings, or *copies*, of
-# the same instance, so vertex $i$ carries the super-spin $X_i = (\sigma_i^1, \sigma_i^2)$, with the weight
-# $\phi(X) = e^{\gamma \sigma^1 \sigma^2 / 2}$. Flipping one copy turns $\gamma$ into $-\gamma$, so we use $|\gamma|$.
+# An instance has $N$ vertices and $\alpha N$ hyperedges, each a random set of $k$ vertices. A colouring gives
+# each vertex a spin $\sigma_i = \pm 1$, and must leave no hyperedge monochromatic. We take two colourings, or
+# *copies*, of the same instance, so vertex $i$ carries the super-spin $X_i = (\sigma_i^1, \sigma_i^2)$, with
+# the weight $\phi(X) = e^{\gamma \sigma^1 \sigma^2 / 2}$. Flipping one copy turns $\gamma$ into $-\gamma$, so
+# we use $|\gamma|$.
 #
 # BP passes laws of $X_i$ between each vertex $i$ and the hyperedges $a \in \partial i$ that contain it:
 #
@@ -90,12 +92,13 @@ model, single = models[0], Model(k, 1)
 # \hat\eta_{a \to i}(X) \propto \Pr[a \text{ is satisfied in both copies} \mid X_i = X],
 # $$
 #
-# where the other vertices $j$ of $a$ are drawn independently from $\eta_{j \to a}$. The marginal $\mu_i(X)$ is the first
-# formula with no hyperedge left out. Notebook 01 derives all this, and checks it by enumeration on a tree.
+# where the other vertices $j$ of $a$ are drawn independently from $\eta_{j \to a}$. The marginal $\mu_i(X)$
+# is the first formula with no hyperedge left out. Notebook 01 derives all this, and checks it by enumeration
+# on a tree.
 #
 # The true measure is unchanged when all spins of both copies are flipped, so each spin is $\pm 1$ with equal
-# probability. A fixed point of BP need not respect that. With $m_i^s = \sum_X \sigma^s \mu_i(X)$ the magnetisation of
-# vertex $i$ in copy $s$, we measure the departure by
+# probability. A fixed point of BP need not respect that. With $m_i^s = \sum_X \sigma^s \mu_i(X)$ the
+# magnetisation of vertex $i$ in copy $s$, we measure the departure by
 #
 # $$
 # \mathrm{FP} = \text{mean over } i \text{ and } s \text{ of } \sum_{\sigma = \pm 1} \left(\frac{1 + \sigma m_i^s}{2}\right)^2
@@ -108,20 +111,21 @@ model, single = models[0], Model(k, 1)
 # %% [markdown]
 # ## In which order to update
 #
-# Take one copy, and give each message $\eta_{j \to a}$ a small magnetisation $m_j$. The hyperedge is violated when all
-# the other spins equal $\sigma_i$, so
+# Take one copy, and give each message $\eta_{j \to a}$ a small magnetisation $m_j$. The hyperedge is violated
+# when all the other spins equal $\sigma_i$, so
 #
 # $$
 # \hat\eta_{a \to i}(\sigma) \propto 1 - \prod_{j} \frac{1 + \sigma m_j}{2}
 # \;\propto\; 1 - \sigma\, \theta \sum_j m_j + O(m^2), \qquad \theta = \frac{1}{2^{k-1} - 1}.
 # $$
 #
-# A vertex adds up these small terms from $\alpha k$ hyperedges on average, each with $k - 1$ inputs. If all messages are
-# updated at once, two things follow.
+# A vertex adds up these small terms from $\alpha k$ hyperedges on average, each with $k - 1$ inputs. If all
+# messages are updated at once, two things follow.
 #
-# - A *random* perturbation has its variance multiplied by $\lambda = \alpha k (k-1) \theta^2$. The Kesten–Stigum
-#   threshold is where $\lambda = 1$; notebook 01 finds it for two copies.
-# - A *uniform* perturbation is multiplied by $-\alpha k (k-1) \theta = -\lambda / \theta$, which passes $-1$ long before.
+# - A *random* perturbation has its variance multiplied by $\lambda = \alpha k (k-1) \theta^2$. The
+#   Kesten–Stigum threshold is where $\lambda = 1$; notebook 01 finds it for two copies.
+# - A *uniform* perturbation is multiplied by $-\alpha k (k-1) \theta = -\lambda / \theta$, which passes $-1$
+#   long before.
 #
 # One parallel update in NumPy confirms both factors.
 
@@ -145,19 +149,20 @@ say(
 )
 
 # %% [markdown]
-# So a parallel update overshoots: all the spins swing one way, then further the other way. The library updates the
-# hyperedges one after the other. Each then sees the corrections made so far, and the swing never builds up.
+# So a parallel update overshoots: all the spins swing one way, then further the other way. The library
+# updates the hyperedges one after the other. Each then sees the corrections made so far, and the swing never
+# builds up.
 #
 # The paper leaves the remaining choices open. Ours are:
 #
 # - **start:** each vertex has a random law on its four states, uniform among all such laws;
 # - **damping:** none;
-# - **stopping:** a run has converged when no marginal moves by $10^{-5}$ in a sweep over all hyperedges, and is given
-#   up after `max_sweeps`;
+# - **stopping:** a run has converged when no marginal moves by $10^{-5}$ in a sweep over all hyperedges, and
+#   is given up after `max_sweeps`;
 # - **ferromagnetic:** converged, with $\mathrm{FP} - 1/2 > 10^{-5}$.
 #
-# We vary them at the end. The densities lie on a grid around $\alpha_{KS}$, with a round step of about 1% of the single
-# copy's threshold. Offset 0 is the first point above $\alpha_{KS}$.
+# We vary them at the end. The densities lie on a grid around $\alpha_{KS}$, with a round step of about 1% of
+# the single copy's threshold. Offset 0 is the first point above $\alpha_{KS}$.
 
 # %%
 step = float(f"{single.single_copy_kesten_stigum / 110:.1g}")
@@ -174,9 +179,10 @@ say(
 )
 
 # %% [markdown]
-# Two cautions, which matter more as $k$ grows. Beyond the *first-moment bound*, where the mean number of solutions
-# $2^N (1 - 2^{1-k})^{\alpha N}$ starts to fall with $N$, there are no solutions, although BP runs all the same. And an instance looks like
-# a tree only if a vertex's $\alpha k (k-1)$ neighbours are few compared with $N$; otherwise BP fails well before $\alpha_{KS}$.
+# Two cautions, which matter more as $k$ grows. Beyond the *first-moment bound*, where the mean number of
+# solutions $2^N (1 - 2^{1-k})^{\alpha N}$ starts to fall with $N$, there are no solutions, although BP runs
+# all the same. And an instance looks like a tree only if a vertex's $\alpha k (k-1)$ neighbours are few
+# compared with $N$; otherwise BP fails well before $\alpha_{KS}$.
 
 # %%
 first_moment = -math.log(2) / math.log1p(-(2.0 ** (1 - k)))
@@ -245,9 +251,9 @@ second_runs = survey(run_bp, models, second_n, second_offsets, second_instances,
 # %% [markdown]
 # ## Marginals against the RS prediction (Fig. 4)
 #
-# The RS solution gives the law of $\mu_i$ at a random vertex. We compare its mean and its standard deviation, the
-# *spread*, with those over the vertices of an instance. We average over the converged instances, keeping the two kinds of
-# fixed point apart.
+# The RS solution gives the law of $\mu_i$ at a random vertex. We compare its mean and its standard deviation,
+# the *spread*, with those over the vertices of an instance. We average over the converged instances, keeping
+# the two kinds of fixed point apart.
 
 # %%
 STATES = {3: "(+,+)", 1: "(+,−)", 2: "(−,+)", 0: "(−,−)"}  # bit s of the index is set when copy s is +1
@@ -257,15 +263,9 @@ def rs_moments(alpha):
     solution = replica_symmetric(model, alpha)
     for x, state in STATES.items():
         mean = solution.weights @ solution.marginals[:, x]
+        spread = np.sqrt(solution.weights @ (solution.marginals[:, x] - mean) ** 2)
         yield alpha, "RS", state, "mean", mean, 0.0
-        yield (
-            alpha,
-            "RS",
-            state,
-            "spread",
-            np.sqrt(solution.weights @ (solution.marginals[:, x] - mean) ** 2),
-            0.0,
-        )
+        yield alpha, "RS", state, "spread", spread, 0.0
 
 
 def bp_moments(alpha, kind, group):
@@ -309,14 +309,16 @@ axes[1].set(xticks=range(4), xticklabels=STATES.values(), xlabel=r"$X = (\sigma^
 report.figure(fig, "copies-fig4-bp-marginals", moments.assign(k=k, gamma=model.gamma, n=n))
 
 # %% [markdown]
-# The bars show the spread over vertices, not an uncertainty. In a paramagnetic fixed point it comes only from the
-# varying number of hyperedges at a vertex. A ferromagnetic one has nearly the same means, but its spread is wider.
+# The bars show the spread over vertices, not an uncertainty. In a paramagnetic fixed point it comes mostly
+# from the varying number of hyperedges at a vertex. A ferromagnetic one has nearly the same means, but its
+# spread is wider.
 #
 # ## Inside a ferromagnetic fixed point (Fig. 5)
 #
-# When the copies attract, the extra spread is an exchange of weight between $(+,+)$ and $(-,-)$: the two copies polarise
-# together. We take the first ferromagnetic instance at the higher density, or failing that at the lower, and run it again to
-# keep its marginals. A task with the same arguments gets the same seed, and so the same instance.
+# When the copies attract, the extra spread is an exchange of weight between $(+,+)$ and $(-,-)$: the two
+# copies polarise together. We take the first ferromagnetic instance at the higher density, or failing that at
+# the lower, and run it again to keep its marginals. A task with the same arguments gets the same seed, and so
+# the same instance.
 
 
 # %%
@@ -330,13 +332,10 @@ point = dict(model=model, n=n, alpha=example.alpha, instance=example.instance, m
 (mu,) = sweep(marginals_of, [point], seed=seed, label="one instance")
 aligned, polarisation = mu[:, 3] + mu[:, 0], mu[:, 3] - mu[:, 0]
 correlation = np.corrcoef(mu[:, 3], mu[:, 0])[0, 1]
+if not example.ferromagnetic:
+    say("**No run reached a ferromagnetic fixed point; this is where the first one stopped.**")
 say(
-    (
-        ""
-        if example.ferromagnetic
-        else "**No run reached a ferromagnetic fixed point; this is where the first one stopped.** "
-    )
-    + f"The sum $\\mu_i(+,+) + \\mu_i(-,-)$ has mean {aligned.mean():.3f} and spread {aligned.std():.3f}. The difference has "
+    f"The sum $\\mu_i(+,+) + \\mu_i(-,-)$ has mean {aligned.mean():.3f} and spread {aligned.std():.3f}. The difference has "
     f"spread {polarisation.std():.3f}, and runs from {polarisation.min():.2f} to {polarisation.max():.2f}."
 )
 
@@ -426,7 +425,7 @@ for ax, each in zip(axes[:, 0], models, strict=True):
     note = (
         r"; no $\alpha_{disc}$"
         if alpha_disc[each] is None
-        else rf"; $\alpha_{{disc}} \approx {alpha_disc[each]:.2f}$"
+        else rf"; $\alpha_{{disc}} \approx {alpha_disc[each]:.1f}$"
     )
     if alpha_disc[each] is not None and panel.alpha.min() < alpha_disc[each] < panel.alpha.max():
         ax.axvline(alpha_disc[each], color="C3", label=r"$\alpha_{disc}$")
@@ -440,9 +439,9 @@ for ax, each in zip(axes[:, 0], models, strict=True):
 report.figure(fig, "copies-fig6-bp-convergence", fractions.assign(k=k, max_sweeps=max_sweeps))
 
 # %% [markdown]
-# To put a number on BP's own transition, we interpolate the density at which half the runs converge. The error comes from
-# redrawing the counts, and from the grid's step. Near $\alpha_{KS}$ even a stable fixed point is approached slowly, so this density also depends a little on
-# `max_sweeps`.
+# To put a number on BP's own transition, we interpolate the density at which half the runs converge. The
+# error comes from redrawing the counts, and from the grid's step. Near $\alpha_{KS}$ even a stable fixed
+# point is approached slowly, so this density also depends a little on `max_sweeps`.
 
 
 # %%
@@ -477,24 +476,26 @@ say(
 )
 
 # %% [markdown]
-# Where $\alpha_{disc}$ comes first, BP does not feel it. The clusters that appear there are fixed points far from the paramagnetic one, and a
-# random start has no overlap with any of them. Only the loss of *local* stability matters.
+# Where $\alpha_{disc}$ comes first, BP does not feel it. The clusters that appear there are fixed points far
+# from the paramagnetic one, and a random start has no overlap with any of them. Only the loss of *local*
+# stability matters.
 #
 # ## Which instances turn ferromagnetic?
 #
-# Every instance has a paramagnetic fixed point. We now ask, by linear algebra alone, whether a magnetised one branches off it.
+# Every instance has a paramagnetic fixed point. We now ask, by linear algebra alone, whether a magnetised one
+# branches off it.
 #
-# **The paramagnetic fixed point.** By symmetry each message is one number: the probability $p_{j \to a}$ that the copies
-# agree at $j$. A hyperedge is violated in a given copy with probability $2^{1-k}$. Subtract that for each copy, and add back the
-# case of both. The other vertices must then all repeat $X_i$, so
+# **The paramagnetic fixed point.** By symmetry each message is one number: the probability $p_{j \to a}$ that
+# the copies agree at $j$. A hyperedge is violated in a given copy with probability $2^{1-k}$. Subtract that
+# for each copy, and add back the case of both. The other vertices must then all repeat $X_i$, so
 #
 # $$
 # \hat\eta_{a \to i}(\text{agree}) \propto 1 - 2^{2-k} + \prod_{j \ne i} \frac{p_{j \to a}}{2}, \qquad
 # \hat\eta_{a \to i}(\text{differ}) \propto 1 - 2^{2-k} + \prod_{j \ne i} \frac{1 - p_{j \to a}}{2}.
 # $$
 #
-# The coupling multiplies the odds of agreement by $e^\gamma$. These equations have no magnetisation that could swing, so
-# we can iterate them in parallel.
+# The coupling multiplies the odds of agreement by $e^\gamma$. These equations have no magnetisation that
+# could swing, so we can iterate them in parallel.
 
 
 # %%
@@ -521,32 +522,36 @@ say(
 )
 
 # %% [markdown]
-# **Linear response.** Let $s_i = (\sigma_i^1 + \sigma_i^2)/2$, and tilt each message $\eta_{j \to a}$ by $e^{h_{j \to a} s_j}$ with $h$ small.
-# At a fixed point the magnetisation $m_i = \langle s_i \rangle$ can be computed in two ways.
+# **Linear response.** Let $s_i = (\sigma_i^1 + \sigma_i^2)/2$, and tilt each message $\eta_{j \to a}$ by
+# $e^{h_{j \to a} s_j}$ with $h$ small. At a fixed point the magnetisation $m_i = \langle s_i \rangle$ can be
+# computed in two ways.
 #
-# - From any hyperedge $a$ at $i$: $m_i = \sum_j C^a_{ij} h_{j \to a}$, where $C^a$ is the $k \times k$ covariance of the $s_j$, drawn from
-#   their messages and conditioned on $a$ being satisfied.
-# - From the vertex: $m_i = p_i h_i$, where $h_i$ is the tilt of the marginal and $p_i = \langle s_i^2 \rangle$ is the probability of agreement.
+# - From any hyperedge $a$ at $i$: $m_i = \sum_j C^a_{ij} h_{j \to a}$, where $C^a$ is the $k \times k$
+#   covariance of the $s_j$, drawn from their messages and conditioned on $a$ being satisfied.
+# - From the vertex: $m_i = p_i h_i$, where $h_i$ is the tilt of the marginal and
+#   $p_i = \langle s_i^2 \rangle$ is the probability of agreement.
 #
-# Each of the $d_i$ hyperedges at $i$ adds its share to $h_i$, and $h_{i \to a}$ lacks just the share of $a$. So
-# $\sum_a h_{i \to a} = (d_i - 1) h_i$. Eliminate the tilts, and a weakly magnetised fixed point must solve $Hm = 0$ with
+# Each of the $d_i$ hyperedges at $i$ adds its share to $h_i$, and $h_{i \to a}$ lacks just the share of $a$.
+# So $\sum_a h_{i \to a} = (d_i - 1) h_i$. Eliminate the tilts, and a weakly magnetised fixed point must solve
+# $Hm = 0$ with
 #
 # $$
 # H = \sum_a (C^a)^{-1} - \mathrm{diag}\left(\frac{d_i - 1}{p_i}\right).
 # $$
 #
-# This sparse symmetric matrix is the *Bethe Hessian*: the curvature of the Bethe free energy, whose stationary points are BP's
-# fixed points. With few hyperedges it is positive. When its lowest eigenvalue passes through zero, the paramagnet turns into a saddle,
-# and magnetised minima branch off.
+# This sparse symmetric matrix is the *Bethe Hessian*: the curvature of the Bethe free energy, whose
+# stationary points are BP's fixed points. With few hyperedges it is positive. When its lowest eigenvalue
+# passes through zero, the paramagnet turns into a saddle, and magnetised minima branch off.
 #
-# The same inclusion–exclusion gives $C^a$. Its diagonal is $p_i$. With $P = \prod_j p_{j \to a}/2$ and $Q = \prod_j (1 - p_{j \to a})/2$, now
-# over all $k$ vertices,
+# The same inclusion–exclusion gives $C^a$. Its diagonal is $p_i$. With $P = \prod_j p_{j \to a}/2$ and
+# $Q = \prod_j (1 - p_{j \to a})/2$, now over all $k$ vertices,
 #
 # $$
 # C^a_{ij} = \frac{2P - 2^{2-k}\, p_{i \to a}\, p_{j \to a}}{1 - 2^{2-k} + 2P + 2Q} \qquad (i \ne j).
 # $$
 #
-# At large $\gamma$ every $p$ is 1, the copies act as one, and $C^a_{ij} = -\theta$. So the same code serves a single copy.
+# At large $\gamma$ every $p$ is 1, the copies act as one, and $C^a_{ij} = -\theta$. So the same code serves a
+# single copy.
 
 
 # %%
@@ -575,8 +580,8 @@ def curvature(model, graph):
 
 
 # %% [markdown]
-# A check on a tree, where BP is exact: there $H^{-1}$ must be the true covariance of the $s_i$. We enumerate two hyperedges of three
-# vertices that share one.
+# A check on a tree, where BP is exact: there $H^{-1}$ must be the true covariance of the $s_i$. We enumerate
+# two hyperedges of three vertices that share one.
 
 # %%
 tree, pair = Hypergraph(5, [[0, 1, 2], [2, 3, 4]]), Model(3, 2, 0.7)
@@ -590,8 +595,8 @@ assert np.allclose(np.linalg.inv(bethe_hessian(tree, pair.gamma).toarray()), cov
 # %% [markdown]
 # ## Does a single copy ever turn ferromagnetic?
 #
-# The paper stresses that BP on one copy never finds a ferromagnetic fixed point. Nothing in the argument above needs two copies,
-# so we run both methods on single copies, on the same instances.
+# The paper stresses that BP on one copy never finds a ferromagnetic fixed point. Nothing in the argument
+# above needs two copies, so we run both methods on single copies, on the same instances.
 
 
 # %%
@@ -650,16 +655,18 @@ say(
 )
 
 # %% [markdown]
-# Ferromagnetic fixed points belong to the neighbourhood of a Kesten–Stigum threshold, where the lowest eigenvalue of a finite instance
-# scatters around zero. They need no coupling. But the paper's remark is close to the truth in practice. For $k \ge 5$ a single copy has its
-# $\alpha_{KS}$ beyond the first-moment bound, where one would hardly look, and on large instances they are rare below that bound. The coupling
-# brings $\alpha_{KS}$, and them with it, down to where solutions exist.
+# Ferromagnetic fixed points belong to the neighbourhood of a Kesten–Stigum threshold, where the lowest
+# eigenvalue of a finite instance scatters around zero. They need no coupling. But the paper's remark is close
+# to the truth in practice. For $k \ge 5$ a single copy has its $\alpha_{KS}$ beyond the first-moment bound,
+# where one would hardly look, and on large instances they are rare below that bound. The coupling brings
+# $\alpha_{KS}$, and them with it, down to where solutions exist.
 #
 # ## How much hangs on damping and start?
 #
-# We go back to two copies, and run each instance in five ways. Damping replaces each new message by its geometric mean with the old one;
-# it slows BP, so it gets twice the sweeps. The weak start is flat within 1%, and the polarised one puts each vertex in one random state. The
-# Bethe Hessian knows nothing of these choices, and serves as the referee.
+# We go back to two copies, and run each instance in five ways. Damping replaces each new message by its
+# geometric mean with the old one; it slows BP, so it gets twice the sweeps. The weak start is flat within 1%,
+# and the polarised one puts each vertex in one random state. The Bethe Hessian knows nothing of these
+# choices, and serves as the referee.
 
 
 # %%
@@ -709,14 +716,14 @@ for ax, saddle in zip(axes, predicted.itertuples(), strict=True):
         xlim=(-0.05, 1.05),
         title=rf"$\gamma = {model.gamma:g}$, $\alpha = {saddle.alpha:g}$, $N = {check_n}$",
     )
-axes[0].set(yticks=range(5), yticklabels=points.method, ylim=(4.5, -0.5))
+axes[0].set(yticks=range(5), yticklabels=points.method.replace("as above", "random start"), ylim=(4.5, -0.5))
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
 identity = dict(k=k, gamma=model.gamma, n=check_n, max_sweeps=max_sweeps)
 report.figure(fig, "bp-damping-and-start", pd.concat([variant_fractions, predicted]).assign(**identity))
 
 # %% [markdown]
-# Figure 6 depends on which runs converge. Figures 4 and 5 depend on where they end, so we also compare FP, instance by instance, with
-# that of our standard run.
+# Figure 6 depends on which runs converge. Figures 4 and 5 depend on where they end, so we also compare FP,
+# instance by instance, with that of our standard run.
 
 # %%
 fp = (
@@ -746,14 +753,15 @@ say(
 )
 
 # %% [markdown]
-# The eigenvalue speaks only of the paramagnet's surroundings. If it is negative, BP need not converge elsewhere, and a start very
-# near a shallow saddle may stop there before it has drifted off. If it is positive, BP can still find a magnetised minimum further
-# away, or spiral out along oscillating modes that $H$ doesn't see.
+# The eigenvalue speaks only of the paramagnet's surroundings. If it is negative, BP need not converge
+# elsewhere, and a start very near a shallow saddle may stop there before it has drifted off. If it is
+# positive, BP can still find a magnetised minimum further away, or spiral out along oscillating modes that
+# $H$ doesn't see.
 #
 # ## The paper's claims beside our results
 #
-# They apply at $k = 5$ and $N = 10^4$, with $\gamma = 0.2$ and $0.01$. First the marginals. The paper's fraction is from 50 instances, so
-# we give it its binomial error.
+# They apply at $k = 5$ and $N = 10^4$, with $\gamma = 0.2$ and $0.01$. First the marginals. The paper's
+# fraction is from 50 instances, so we give it its binomial error.
 
 # %%
 as_in_paper = (k, n, [each.gamma for each in models]) == (5, 10_000, [0.2, 0.01])
@@ -832,7 +840,8 @@ if as_in_paper and sum(upper.ferromagnetic) > 1:
     )
 
 # %% [markdown]
-# The paper's histogram is of one instance. Ours may be a milder or a stronger one, so we look for its like among all our ferromagnetic instances.
+# The paper's histogram is of one instance. Ours may be a milder or a stronger one, so we look for its like
+# among all our ferromagnetic instances.
 
 # %%
 if as_in_paper and len(upper) >= 5:

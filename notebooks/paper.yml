@@ -25,7 +25,7 @@
 05_finite_size_bp:
   instances: 50
   second_n: 100000
-  second_instances: 50
+  second_instances: 20
   second_offsets: [-2, -1, 0]
   check_n: 10000
   check_instances: 25
