@@ -5,7 +5,7 @@
 # each other, delay clustering?**
 #
 # Not usefully. With $k = 5$, each added copy makes the dip in $\alpha_d$ under attraction deeper. Repulsion, which is a
-# different problem from three copies on, lowers $\alpha_d$ too. What remains is the exception found in
+# different problem from three copies on, lowers $\alpha_d$ too, and makes the copies pair off. What remains is the exception found in
 # [04_thresholds](04_thresholds.ipynb): on either side of $\gamma = 0$ there is a narrow peak, at which $\alpha_d$ exceeds
 # the single copy's by less than one percent.
 #
@@ -20,6 +20,7 @@ from typing import Annotated
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 
 from replicalab.bicoloring import (
     Hypergraph,
@@ -44,7 +45,7 @@ SeveralCopies = Annotated[int, whole(2, MAX_COPIES)]
 k: Arity = 5  # vertices in a hyperedge
 copies: list[SeveralCopies] = [2, 3, 4]  # numbers of copies
 gammas: list[Coupling] = [-1.0, -0.2, -0.08, 0.0, 0.02, 0.2, 0.6, 1.0]  # couplings for up to three copies
-few_gammas: list[Coupling] = [-0.6, -0.2, 0.0]  # couplings for four or more, which cost far more
+few_gammas: list[Coupling] = [-0.4, -0.1, 0.0]  # couplings for four or more, which cost far more
 other_ks: list[Arity] = [4, 6]  # hyperedge sizes at which two copies are compared
 other_gammas: list[Coupling] = [0.0, 0.1, 0.2, 0.3, 0.5, 1.0]  # couplings for those
 steps: Annotated[int, whole(2, 1000)] = 10  # steps along the Kesten-Stigum lines, on each side of zero
@@ -125,7 +126,29 @@ say(markdown_table(pd.DataFrame(rows, columns=["$y$", "gain under attraction", "
 # $\alpha_{\rm KS}$ cuts it off. The peak is at that crossing, and it is highest where $\alpha_{\rm KS}$ falls slowest. That is
 # why we look hardest at small and at negative $\gamma$.
 #
-# ## The two lines, for each number of copies
+# ## A third instability
+#
+# Copies that repel cannot all have their way, but they can *pair off*: two of them become opposite, and ignore the rest.
+# That breaks the permutation symmetry that our messages assume, so we must ask when it happens. Perturb $\ln \eta$ by a
+# small $\varepsilon(X)$ that is even under the flip but favours some pairs, such as $(\sigma^1 - \sigma^2) \sigma^3$. A
+# hyperedge passes it on with some slope $J$. For a polarisation the signs were random and the variances added, which gave
+# $\lambda \sim \alpha k (k - 1) \mathbb{E} J^2$. Here every vertex can favour the *same* pair, so the means add, and the
+# perturbation grows by about $\alpha k (k - 1) \mathbb{E} J$ at each step. `replica_symmetric` returns the exact factor as
+# `pairing`. Beyond the $\alpha$ at which it reaches 1, the other two lines describe a state that is no longer there.
+
+
+# %%
+def pairing_threshold(model, up_to):
+    """The α at which the copies pair off, or None if they haven't by `up_to`."""
+
+    def excess(alpha):
+        return replica_symmetric(model, alpha).pairing - 1
+
+    return Estimate(brentq(excess, up_to / 10, up_to, rtol=1e-5), 1e-4) if excess(up_to) > 0 else None
+
+
+# %% [markdown]
+# ## The lines, for each number of copies
 #
 # The methods are those of [04_thresholds](04_thresholds.ipynb), unchanged: quadrature for $\alpha_{\rm KS}$, continuation
 # for $\alpha_{\rm disc}$. For two copies we compute $\gamma \ge 0$ and mirror it.
@@ -152,8 +175,12 @@ reach = max(0.1, *map(abs, gammas + few_gammas))
 fine = (reach * np.linspace(-1, 1, 2 * steps + 1) * abs(np.linspace(-1, 1, 2 * steps + 1))).round(6)
 models = [Model(k, y, g) for y in reversed(copies) for g in np.union1d(fine, grid(y))]
 unstable = sweep(kesten_stigum, [dict(model=model) for model in models], label="Kesten-Stigum")
+repelling = [model for model in models if model.copies > 2 and model.gamma < 0]
+points = [dict(model=model, up_to=model.single_copy_kesten_stigum) for model in repelling]
+paired = sweep(pairing_threshold, points, label="pairing")
 
 
+# %%
 def as_row(model, line, estimate):
     return dict(
         k=model.k,
@@ -171,6 +198,7 @@ def fold_rows(found):
 
 
 rows = [as_row(model, "alpha_KS", each) for model, each in zip(models, unstable, strict=True)]
+rows += [as_row(model, "pairing", each) for model, each in zip(repelling, paired, strict=True) if each]
 lines = pd.DataFrame(rows + fold_rows(found)).query("copies > 1")
 
 
@@ -181,6 +209,8 @@ def draw_lines(axes, rows, reference):
     for line, part in rows.sort_values("gamma").groupby("line"):
         if line == "alpha_KS":
             axes.plot(part.gamma, part.value, ".-", color="C0", lw=1, label=r"$\alpha_{\rm KS}$")
+        elif line == "pairing":
+            axes.plot(part.gamma, part.value, ".--", color="C2", lw=1, label="the copies pair off")
         else:
             jump = line.endswith("jump")
             marks = dict(
@@ -200,11 +230,11 @@ for axes, y in zip(row[0], copies, strict=True):
     legend |= draw_lines(axes, pd.concat([rows, mirrored]), single.dynamic)
     axes.set_title(f"$k = {k}$, $y = {y}$")
 row[0, 0].set_ylabel(r"$\alpha$")
-fig.legend(legend.values(), legend, loc="outside lower center", ncols=2 if len(copies) == 1 else 4)
+fig.legend(legend.values(), legend, loc="outside lower center", ncols=2 if len(copies) == 1 else 5)
 report.figure(fig, "copies-more-copies-thresholds", lines)
 
 # %% [markdown]
-# The RS phase lies below both lines. A steep rise of the blue line is the tip of a re-entrant lobe, where the smallest
+# The symmetric RS phase lies below all the lines. A steep rise of the blue line is the tip of a re-entrant lobe, where the smallest
 # root jumps. Where a square is missing from the grid, $q_1$ grows continuously and there is no $\alpha_{\rm disc}$.
 #
 # Both ends of the positive axis must give back a single copy, whatever $y$ is.
@@ -220,7 +250,7 @@ say(
         pd.DataFrame(rows, columns=["$y$", r"$\gamma$", r"$\alpha_{\rm KS}$", r"$\alpha_{\rm disc}$"])
     )
 )
-deepest = lines.loc[lines.groupby("copies").value.idxmin()]
+deepest = lines.loc[lines[lines.line != "pairing"].groupby("copies").value.idxmin()]
 dips = (rf"{each.value:.3f} for $y = {each.copies}$" for each in deepest.itertuples())
 say(rf"The lowest $\alpha_d$ on the grid is {', '.join(dips)}; one copy has {single.dynamic}.")
 
@@ -257,13 +287,28 @@ def gain(estimate):
 
 gains = {m: gain(each.dynamic) for m, each in found.items() if m.gamma not in (0, TIGHT)}
 gains |= {model: gain(peak.alpha) for model, peak in peaks.items()}
-raised = {model: each for model, each in gains.items() if each.value > 3 * each.error}
 
 # %% [markdown]
-# A peak counts only if the RS solution beneath it is the right one, and there are two ways for it not to be. Another RS
-# solution, with locked copies, could have a larger entropy. And from three copies on, the copies could pair off and so
-# break the permutation symmetry that our messages assume. Belief propagation on one large hypergraph assumes no such
-# symmetry, so we run it, a little short of the peak to stay clear of the instability, and compare the pairs of copies.
+# A gain counts only if the RS solution beneath it is the right one. It is not if the copies have already paired off, and it
+# is in doubt if the other RS solution, with locked copies, has the larger entropy.
+
+
+# %%
+def objection(model, alpha):
+    if replica_symmetric(model, alpha).pairing > 1:
+        return "the copies have paired off"
+    window = coexistence(model)
+    return "the locked solution has more entropy" if window and alpha > window.crossing else ""
+
+
+near = {model: each for model, each in gains.items() if each.value > -0.004 * base.value} or gains
+points = [dict(model=model, alpha=round(base.value + each.value, 3)) for model, each in near.items()]
+objections = dict(zip(near, sweep(objection, points, label="objections"), strict=True))
+raised = {m: each for m, each in near.items() if each.value > 3 * each.error and not objections[m]}
+
+# %% [markdown]
+# Belief propagation (BP) on one large hypergraph assumes no symmetry, so it is an independent test of the pairing. We run
+# it a little short of each peak, to stay clear of the Kesten–Stigum line, and compare the pairs of copies.
 
 
 # %%

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from replicalab.bicoloring import Model, coexistence, replica_symmetric
+from replicalab.bicoloring import Hypergraph, Model, belief_propagation, coexistence, replica_symmetric
 from replicalab.bicoloring.rs_equations import MessageLaw
 
 
@@ -65,6 +65,19 @@ def test_the_two_starts_end_where_iteration_at_fixed_alpha_does(k, copies, gamma
                 law = MessageLaw(model, 5, rule.nodes, rule.weights)
             expected = law.observe(alpha).copy_overlap
             assert replica_symmetric(model, alpha, start).copy_overlap == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(("alpha", "pairs_off"), [(7.5, False), (9.2, True)])
+def test_pairing_predicts_whether_bp_treats_the_copies_alike(alpha, pairs_off):
+    model = Model(5, 4, -0.4)
+    mean = belief_propagation(model, Hypergraph.random(1500, 5, alpha), max_sweeps=120).marginals.mean(axis=0)
+    overlaps = ((model.spins.T * mean) @ model.spins)[np.triu_indices(4, 1)]
+    assert (replica_symmetric(model, alpha).pairing > 1) == (np.ptp(overlaps) > 0.05) == pairs_off
+
+
+def test_uncoupled_copies_pair_off_at_the_kesten_stigum_point():
+    assert replica_symmetric(Model(5, 3, 0), 11.25).pairing == pytest.approx(1)
+    assert replica_symmetric(Model(5, 2, 0.2), 11.25).pairing == 0
 
 
 def test_strong_coupling_or_small_hyperedges_leave_one_solution():

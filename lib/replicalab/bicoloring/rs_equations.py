@@ -29,6 +29,9 @@ class RSFixedPoint:
     """λ, the growth per step of the variance of a flip-odd perturbation. RS is unstable above 1."""
     entropy: float
     """The Bethe value of ln Z / N, all copies and the coupling term included."""
+    pairing: float
+    """The growth per step of a difference between pairs of copies. Above 1 they pair off, and this solution,
+    which treats them all alike, is the wrong one. It is 0 for fewer than three copies."""
     marginals: Floats = field(repr=False, compare=False)
     """(nodes, states): with `weights`, a quadrature rule for the law of a site's marginal."""
     weights: Floats = field(repr=False, compare=False)
@@ -53,16 +56,16 @@ def _multisets(nodes: int, size: int) -> tuple[NDArray[np.intp], Floats]:
     return chosen.T, math.factorial(size) / factorial(counts).prod(axis=1)
 
 
-def _perturbations(model: Model) -> list[Floats]:
-    """Bases (states, n) for the flip-odd perturbations of ln η, one for each symmetry type.
+def _perturbations(model: Model, odd: bool) -> list[Floats]:
+    """Bases (states, n) for the flip-odd or flip-even perturbations of ln η, one for each symmetry type.
 
     Type r is antisymmetric in r pairs of copies and symmetric in the rest. The types don't mix.
     """
     bases = []
-    for r in range(model.orbits):
+    for r in range(0 if odd else 1, model.orbits):  # the even ones of type 0 stay within RS
         pairs = (model.spins[:, 0 : 2 * r : 2] - model.spins[:, 1 : 2 * r : 2]).prod(axis=1)
         rest = model.spins[:, 2 * r :].sum(axis=1)
-        degrees = np.arange(1 - r % 2, model.copies - 2 * r + 1, 2)
+        degrees = np.arange((odd + r) % 2, model.copies - 2 * r + 1, 2)
         bases.append(pairs[:, None] * (rest[:, None] / model.copies) ** degrees)
     return [basis for basis in bases if basis.size]
 
@@ -95,18 +98,25 @@ class MessageLaw:
         """The law of the next field."""
         return compound_poisson(self.jumps, self.jump_weights, alpha * self.model.k, self.order)
 
-    def stability(self, alpha: float) -> float:
-        """The top eigenvalue of the linear map of E[ε εᵀ; field], for a flip-odd perturbation ε of ln η."""
+    def _growth(self, alpha: float, odd: bool) -> float:
+        """The top eigenvalue of the linear map of E[ε εᵀ; field] for odd ε, and of E[ε; field] for even ε."""
         k, nodes = self.model.k, len(self.weights)
         lands_on = self.variable_node(alpha).given_jump.reshape(nodes, -1, nodes)
         lands_on = alpha * k * (k - 1) * lands_on * self.others_weights[:, None]
-        growth = []
-        for basis in _perturbations(self.model):
+        growth = 0.0
+        for basis in _perturbations(self.model, odd):
             responses = [self._factor_node(self.messages * mode[:, None]) / self.psi for mode in basis.T]
             slope = np.einsum("ax,bxmo->mabo", np.linalg.pinv(basis), responses)
-            step = np.einsum("mabo,mcdo,mon->nacmbd", slope, slope, lands_on)
-            growth.append(np.linalg.eigvals(step.reshape(nodes * len(responses) ** 2, -1)).real.max())
-        return float(max(growth))
+            if odd:
+                step = np.einsum("mabo,mcdo,mon->nacmbd", slope, slope, lands_on)
+            else:
+                step = np.einsum("mabo,mon->namb", slope, lands_on)
+            growth = max(growth, np.linalg.eigvals(step.reshape(math.isqrt(step.size), -1)).real.max())
+        return float(growth)
+
+    def stability(self, alpha: float) -> float:
+        """λ, the growth per step of the variance of a flip-odd perturbation."""
+        return self._growth(alpha, odd=True)
 
     def entropy(self, alpha: float) -> float:
         """E ln z(site and its hyperedges) - α (k - 1) E ln z(hyperedge)."""
@@ -126,6 +136,7 @@ class MessageLaw:
             float(overlap),
             self.stability(alpha),
             self.entropy(alpha),
+            self._growth(alpha, odd=False),
             self.messages.T.copy(),
             self.weights.copy(),
         )
