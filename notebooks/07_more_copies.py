@@ -342,14 +342,18 @@ say(
 )
 
 # %%
-near = {m: each for m, each in gains.items() if each.value > -0.004 * base.value} or gains
 table = pd.DataFrame([as_row(m, "peak" if m in peaks else "grid", each) for m, each in near.items()])
-fig, axes = plt.subplots(figsize=(7.5, 4.2))
+fig, axes = plt.subplots(figsize=(8, 4.2))
 axes.axhline(0, color="C6", lw=0.8)
-for (y, line), rows in table.groupby(["copies", "line"]) if near else []:
-    marks = dict(fmt="*", ms=11) if line == "peak" else dict(fmt="o")
-    label = f"$y = {y}$" + ", the lines meet" * (line == "peak")
-    axes.errorbar(rows.gamma, rows.value, rows.error, color=f"C{copies.index(y)}", label=label, **marks)
+for model, each in near.items():
+    colour = f"C{copies.index(model.copies)}"
+    marks = dict(fmt="*", ms=12) if model in peaks else dict(fmt="o", ms=5)
+    marks |= dict(color=colour, mfc="white" if objections[model] else colour)
+    axes.errorbar(model.gamma, each.value, each.error, **marks)
+for i, y in enumerate(copies):
+    axes.plot([], "o", color=f"C{i}", label=f"$y = {y}$")
+axes.plot([], "*", ms=10, color="0.4", label="the lines meet")
+axes.plot([], "o", mfc="white", color="0.4", label="there is an objection")
 axes.set(
     xlabel=r"$\gamma$",
     ylabel=r"$\alpha_d(\gamma) - \alpha_d(0)$",
@@ -362,12 +366,14 @@ report.figure(fig, "copies-more-copies-gain", table.reindex(columns=lines.column
 if raised:
     best = max(raised, key=lambda model: raised[model].value)
     say(
-        rf"**Yes, by a little.** Against {base} without coupling, the largest gain found is {raised[best]}, or "
+        rf"**Yes, by a little.** Against {base} without coupling, the largest gain that stands is {raised[best]}, or "
         rf"{raised[best].value / base.value:.1%}, for $y = {best.copies}$ at $\gamma = {best.gamma:.3g}$. The largest "
-        f"loss is {1 - lines.value.min() / base.value:.0%}."
+        f"loss is {1 - deepest.value.min() / base.value:.0%}."
     )
 else:
-    say(rf"**None of these does**: no $\alpha_d$ exceeds {base} by three standard errors.")
+    say(
+        rf"**None of these does**: no $\alpha_d$ without an objection exceeds {base} by three standard errors."
+    )
 
 # %% [markdown]
 # ## Two copies at other $k$
@@ -401,17 +407,20 @@ report.figure(fig, "copies-other-k-thresholds", by_size)
 
 # %%
 for size, each in others.items():
-    values = [one.dynamic for one in each.values()]
-    change = [
-        Estimate(one.value - values[0].value, np.hypot(one.error, values[0].error)) for one in values[1:]
-    ]
+    (_, free), *coupled = [(model, one.dynamic) for model, one in each.items()]
     continuous = [f"{model.gamma:g}" for model, one in each.items() if one.continuous]
     where = "every coupling" if len(continuous) == len(each) else r"$\gamma$ = " + ", ".join(continuous)
-    text = rf"For $k = {size}$, $\alpha_d(0) = {values[0].value:.3f}$. "
-    if change:
-        low, high = (pick(change, key=lambda one: one.value) for pick in (min, max))
-        text += f"The couplings of the grid change it by between {low.value:.3f} and {high}. "
-    say(text + f"The transition is continuous at {where if continuous else 'no coupling'} of the grid.")
+    text = rf"For $k = {size}$, $\alpha_d(0) = {free.value:.3f}$, and the least on the grid is "
+    text += f"{min(one.dynamic.value for one in each.values()):.3f}. "
+    text += f"The transition is continuous at {where if continuous else 'no coupling'}. "
+    for model, one in coupled:
+        change = Estimate(one.value - free.value, np.hypot(one.error, free.error))
+        if change.value > 3 * change.error:
+            doubt = objection(model, one.value)
+            text += rf"At $\gamma = {model.gamma:g}$ it gains {change}" + (
+                f", but {doubt}. " if doubt else ". "
+            )
+    say(text)
 
 # %% [markdown]
 # ## Beside the paper
