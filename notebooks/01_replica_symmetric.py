@@ -228,8 +228,8 @@ def propagate(model, edges):
 
 
 # %% [markdown]
-# Our instance has one loop, and loses it with its second hyperedge. On the tree that remains, these few lines and
-# the library's `belief_propagation` should both be exact. With the loop, nothing guarantees it.
+# Our instance has one loop, which opens if we remove the second hyperedge. On the tree that remains, these few lines
+# and the library's `belief_propagation` should both be exact. With the loop, nothing guarantees it.
 
 
 # %%
@@ -260,7 +260,7 @@ say(markdown_table(pd.DataFrame([(name, f"{a:.0e}", f"{b:.0e}") for name, a, b i
 # two independent samples of $\mu$ (12).
 #
 # Appendix A.2 gives this overlap as 0.5. That is the value of a related quantity, the probability $(1 + q_0)/2$
-# that two samples agree at a vertex, which the paper calls FP.
+# that two samples agree at a vertex, which the paper calls FP and uses to detect polarised fixed points.
 
 # %%
 marginals = exact_marginals(enumerate_weights(toy, edges)[0])
@@ -272,8 +272,8 @@ say(f"By enumeration, $q_0$ = {q0:.6f}, and swapping the copies changes a margin
 # ## Random hypergraphs
 #
 # Now draw $M = \alpha N$ hyperedges at random and let $N \to \infty$. Loops become long, and the degree of a vertex
-# follows the Poisson law $p_d$ of mean $\alpha k$. There are $2^N (1 - 2^{1-k})^M$ solutions on average, so none
-# survive beyond the *first-moment bound* on $\alpha$, which sets the scale for our example.
+# follows the Poisson law $p_d$ of mean $\alpha k$. One copy has $2^N (1 - 2^{1-k})^M$ solutions on average, so none
+# survive beyond the *first-moment bound* $\alpha = -\ln 2 / \ln(1 - 2^{1-k})$. It sets the scale for our example.
 
 # %%
 first_moment_bound = -np.log(2) / np.log(1 - 2.0 ** (1 - k))
@@ -287,6 +287,7 @@ say(
 # A message $\eta_{i \to a}$ depends on the *other* hyperedges of $i$. Following a random link, we reach a vertex of
 # degree $d + 1$ in proportion to $(d + 1) p_{d+1}$, and that is the law $r_d$ of the number of others. For a
 # Poisson law, $r_d = p_d$. Equation (10) has $p_d$ in place of $p_{d+1}$, which would raise the mean by almost one.
+# It is only a misprint: the paper goes on to use the Poisson law.
 
 # %%
 degrees = [Hypergraph.random(5_000, k, alpha, seed=rng.integers(2**32)).degrees for _ in range(20)]
@@ -315,6 +316,7 @@ say(f"Mean of $r_d$: {others} on random hypergraphs, {right:.2f} with $p_{{d+1}}
 # \eta(++) = \eta(--) = \frac{p}{2}, \qquad \eta(+-) = \eta(-+) = \frac{1 - p}{2}.
 # $$
 #
+# Let $p_j$ be this probability for input $j$ of a hyperedge. (It is not the degree law $p_d$.)
 # Take $X = (++)$. The first copy is monochromatic if its other $k - 1$ spins are all $+$, which has probability
 # $2^{1-k}$; so is the second; and both are at once with probability $\prod_j p_j / 2$. For $X = (+-)$, replace $p_j$
 # by $1 - p_j$. So the aligned and the opposed states are satisfied with the probabilities
@@ -347,13 +349,14 @@ np.testing.assert_allclose(factor_node(model, inputs), [psi(p), psi(1 - p), psi(
 # often in all. **The constraints amplify the coupling.**
 #
 # Since $r_d = p_d$, a marginal has the same law as a message. The *copy overlap* is therefore
-# $Q = \langle \sigma^1 \sigma^2 \rangle = \mathbb{E} \tanh(h/2)$. And with
+# $Q = \langle \sigma^1 \sigma^2 \rangle = \mathbb{E} (2p - 1) = \mathbb{E} \tanh(h/2)$. A hyperedge has
+# $z_a = p \psi_{\parallel} + (1 - p) \psi_{\perp}$, where $p$ belongs to its remaining vertex. And with
 # $z_i = 4 \cosh(h/2) \prod_b \sqrt{\psi_{\parallel b} \psi_{\perp b}}$, Bethe's formula gives the *entropy*
 # $s = \ln Z / N$, in which we include the coupling term:
 #
 # $$
-# s = \mathbb{E} \ln \Big( 4 \cosh \frac{h}{2} \Big) + \frac{\alpha k}{2} \mathbb{E} \ln (\psi_{\parallel} \psi_{\perp})
-# - \alpha (k - 1) \mathbb{E} \ln \big( p \psi_{\parallel} + (1 - p) \psi_{\perp} \big).
+# s = \mathbb{E} \ln \Big( 4 \cosh \frac{h}{2} \Big) + \frac{\alpha k}{2} \mathbb{E} \ln (\psi_{\parallel} \psi_{\perp}) -
+# \alpha (k - 1) \mathbb{E} \ln \big( p \psi_{\parallel} + (1 - p) \psi_{\perp} \big).
 # $$
 
 
@@ -429,6 +432,11 @@ def poisson_sums(terms, alpha, rng):
     return [np.bincount(member, row[drawn], size) for row in terms]
 
 
+# %% [markdown]
+# Each step also measures $Q$ and $s$. We divide $v$ by its mean before passing it on, so its new mean is
+# $\lambda$.
+
+
 # %%
 def iterate(gamma, alpha, first_field, size, seed):
     """Q, s and λ, averaged over 400 steps after 80 that are discarded."""
@@ -491,7 +499,8 @@ say(compare(weak, trial_alpha, ["free", "locked"]))
 #
 # and ask for $\alpha$. At each step we set $\alpha = H / (k \ \mathbb{E} u)$. The slow mode was the mean of $h$, which
 # can no longer move, so a few steps suffice. Every pull has one solution, and the curve $\alpha(H)$ holds them all.
-# Where it falls, the solution is unstable under iteration; its turning points are the spinodals.
+# Where it falls, the solution is unstable under iteration at fixed $\alpha$, whatever $\lambda$ is. Its turning points
+# are the spinodals.
 
 
 # %%
@@ -525,10 +534,11 @@ def sampled_curve(gamma, pulls, size, run, seed):
 # \kappa_n = \alpha k \ \mathbb{E} u^n .
 # $$
 #
-# The cumulants give the moments $m_n$ of the sum, by $m_n = \sum_{j=1}^{n} \binom{n-1}{j-1} \kappa_j m_{n-j}$. The
+# The first is the pull, which we hold fixed, so we subtract it and set $\kappa_1 = 0$. The cumulants then give the
+# moments $m_n$ of the centred sum, by $m_0 = 1$ and $m_n = \sum_{j=1}^{n} \binom{n-1}{j-1} \kappa_j m_{n-j}$. The
 # moments up to $m_{2n-1}$ give the *Gauss rule*: $n$ nodes and weights that average every polynomial of degree
 # below $2n$ exactly. Its nodes are the eigenvalues of "multiply by the variable" on polynomials of degree below $n$,
-# that is, of the matrix $m_{i+j+1}$ in the metric $m_{i+j}$. Each weight is the squared mean of the normalised
+# that is, of the matrix $m_{i+j+1}$ in the metric $m_{i+j}$, for $0 \le i, j < n$. Each weight is the squared mean of the normalised
 # eigen-polynomial.
 
 
@@ -592,6 +602,9 @@ alphas = (np.linspace(0.3, 1.1, steps + 1) * model.single_copy_kesten_stigum).ro
 curves = sweep(
     stability_curve, [dict(model=Model(k, 2, g), alphas=alphas) for g in gammas], label="stability"
 )
+
+# %% [markdown]
+# Here is $\lambda$ against $\alpha$ at each coupling. The dots, and the table below, give the crossings of 1.
 
 # %%
 fig, axes = plt.subplots()
@@ -660,6 +673,9 @@ def landmarks(free, locked):
     return locked[0, 0], between[abs(advantage(between, free, locked)).argmin()], free[-1, 0]
 
 
+# %% [markdown]
+# Each population gives its own three densities, and their spread gives the error bars.
+
 # %%
 names = ["locked begins", "entropies cross", "free ends"]
 folded = [branches(pulls, curve) for curve in sampled]
@@ -674,7 +690,8 @@ else:
     say(rf"At $\gamma = {weak_gamma:g}$ there is one solution at every $\alpha$: the curve only rises.")
 
 # %% [markdown]
-# A stronger coupling irons the fold out. At the *end point* $\gamma_c$, the least slope of $\ln \alpha$ against
+# The two spinodals bound a *fold* in the curve, and a stronger coupling irons it out.
+# At the *end point* $\gamma_c$, the least slope of $\ln \alpha$ against
 # $\ln H$ is zero. With the quadrature we solve for that directly.
 
 
@@ -751,6 +768,9 @@ if has_fold:
     record("end point", sampling, sampled_end.value, sampled_end.error, gamma=np.nan)
     record("end point", "quadrature", end_gamma, 1e-5, gamma=np.nan)
 
+# %% [markdown]
+# There are up to three panels: the overlap along the curve, the difference between the two entropies, and the
+# region in which both solutions exist.
 
 # %%
 BELOW = dict(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2)

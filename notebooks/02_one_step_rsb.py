@@ -8,7 +8,7 @@
 # We derive equations for the law of the messages over the clusters, and find that one number tells the story: the
 # overlap $q_1$ between two solutions from the same cluster. It is zero while there is only one cluster. It can leave
 # zero in two ways, by a jump or continuously, and the coupling decides which comes first. The two ways divide the
-# plane of density and coupling into four phases.
+# plane of density and coupling into as many as four phases.
 #
 # We follow Section III.1 and Appendix B of Angelini, Budzynski and Ricci-Tersenghi, *Interacting Copies of Random
 # Constraint Satisfaction Problems* (arXiv:2504.15158). Equation numbers in brackets are theirs.
@@ -61,7 +61,7 @@ rng = np.random.default_rng(seed)
 #
 # Recall from [01_replica_symmetric](01_replica_symmetric.ipynb) that there are $\alpha$ hyperedges per vertex, each
 # on $k$ vertices, and that the spins of the $y$ copies at a vertex form a super-spin $X$, with a weight $\phi(X)$
-# from the coupling $\gamma$. Belief propagation (BP) alternates two steps (4):
+# from the coupling $\gamma$. Here we take $y = 2$. Belief propagation (BP) alternates two steps (4):
 #
 # $$
 # \psi(X) = \sum_{X_1, \dots, X_{k-1}} \Omega(X, X_1, \dots, X_{k-1}) \prod_{j=1}^{k-1} \eta_j(X_j), \qquad
@@ -91,18 +91,20 @@ def bp_step(inputs):
 # cluster by $z$, and so its probability by $z^x$. That gives (17):
 #
 # $$
-# P(\eta) \propto \int \prod_j dP_j(\eta_j) \; \delta\big( \eta - \eta[\eta_1, \eta_2, \dots] \big) \; z[\eta_1, \eta_2, \dots]^x .
+# P(\eta) \propto \int \prod_j dP_j(\eta_j) \ \delta\big( \eta - \eta[\eta_1, \eta_2, \dots] \big) \ z[\eta_1, \eta_2, \dots]^x .
 # $$
 #
+# The square brackets mean the result of the two BP steps on those inputs.
 # On a random graph $P$ differs from link to link, so the unknown is a law of laws (18). That would be very costly.
 #
 # ## What simplifies at $x = 1$
 #
-# We want the cluster of a *typical solution*. That is cluster $c$ with probability $Z_c / Z$, so $x = 1$.
+# We want the cluster of a *typical solution*. That is cluster $c$ with probability $Z_c / Z$, where
+# $Z = \sum_c Z_c$. So $x = 1$.
 #
-# Now $z \, \eta(X) = \phi(X) \prod_a \psi_a(X)$ is linear in each input, and so is its sum $z$. At $x = 1$ their
-# averages therefore pass straight through to the inputs. Writing $\bar\eta = \int dP(\eta) \, \eta$ for the mean
-# over clusters (21),
+# Now $z \eta(X) = \phi(X) \prod_a \psi_a(X)$ is linear in each input, and so is its sum $z$. At $x = 1$ their
+# averages therefore pass straight through to the inputs. Writing $\bar\eta = \int dP(\eta) \ \eta$ for the mean
+# over clusters (21), and $\mathbb{E}$ for the average over the inputs' laws $P_j$,
 #
 # $$
 # \bar\eta = \frac{\mathbb{E}[z \eta]}{\mathbb{E}[z]} = \eta[\bar\eta_1, \bar\eta_2, \dots], \qquad
@@ -110,6 +112,7 @@ def bp_step(inputs):
 # $$
 #
 # **The mean messages obey plain BP.** Let us check, with one hyperedge whose inputs each have two clusters.
+# At other values of $x$ it should fail.
 
 # %%
 clusters = rng.dirichlet(np.full(model.states, 0.3), size=(k - 1, 2))  # (input, cluster, state)
@@ -145,6 +148,8 @@ say("; ".join(f"at $x = {x}$ the mean is off by {value:.6f}" for x, value in mis
 # most $1 / f$, where $f$ is the least value that $\bar\psi$ can take. So draw a Poisson number of *candidate*
 # hyperedges, at the raised rate $\alpha k / f$, and keep each with probability $f \psi(X) / \bar\psi(X)$. A Poisson
 # process thinned at random is again Poisson, and this one has exactly the law that we need.
+#
+# For two copies, $\bar\psi$ is the $\psi_{\parallel}$ or $\psi_{\perp}$ of the first notebook, so $f = 1 - 2^{2-k}$.
 
 # %%
 floor = 1 - 2 ** (2 - k)  # each of two copies fails with probability 2^(1-k)
@@ -161,7 +166,8 @@ def variable_messages(psi, owner, size):
 # %% [markdown]
 # *Population dynamics* represents the law of the pairs by a large sample, and a *sweep* replaces all its members. We
 # plant $X$ uniformly, and restore the remaining weight $\bar\eta(X)$ by resampling. We also flip each member at random,
-# which is a symmetry of the model and stops a spurious oscillation of the magnetisation.
+# $X \to -X$. That is a symmetry of the model, and it stops a spurious oscillation of the magnetisation, which
+# [03_symmetry_reductions](03_symmetry_reductions.ipynb) explains.
 
 
 # %%
@@ -187,17 +193,19 @@ def plain_sweep(pairs, alpha, rng):
 # the same cluster have the overlap $q_1$ (38), and two drawn independently have the overlap $q_0$ (37):
 #
 # $$
-# q_1 = \mathbb{E} \, (m^s)^2, \qquad q_0 = \mathbb{E} \, (\bar m^s)^2 = 0 .
+# q_1 = \mathbb{E} \big[ (m^s)^2 \big], \qquad q_0 = \mathbb{E} \big[ (\bar m^s)^2 \big] = 0 .
 # $$
 #
-# The second vanishes because $\bar\eta$ is symmetric under the flip. We always quote $q_1$ *per copy*, so it lies
-# between 0 and 1.
+# Now $\mathbb{E}$ averages over the pairs $(\bar\eta, \eta)$, and $\bar m^s$ is the magnetisation of $\bar\eta$. It
+# vanishes because $\bar\eta$ is symmetric under the flip. We always quote $q_1$ *per copy*, so it lies between 0 and 1.
+# (The paper's Appendix B.3.3 sums it over the copies.)
 #
 # The equations always have the trivial solution $\eta = \bar\eta$, with $q_1 = 0$: a single cluster (28). To look for
 # others, we start by revealing the planted super-spin at a fraction $\epsilon$ of the vertices (52). There $\eta$ is
 # certain of one $X$, drawn from $\bar\eta$; elsewhere $\eta = \bar\eta$. After $t$ sweeps, $q_1$ measures how much the
 # revealed spins at a distance $t$ still say about the centre. The *high-overlap* start HO has $\epsilon = 1$, and finds
 # the largest solution. The *low-overlap* start LO has $\epsilon = 0.01$, and finds the smallest stable one.
+# We call the sequence $q_1(t)$ a *trace*.
 
 
 # %%
@@ -242,6 +250,9 @@ def rounded(alpha, digits=2):
     return float(f"{alpha:.{digits}g}")
 
 
+# %% [markdown]
+# Both run a few sweeps from HO. In each pair of numbers below, the second is the library's.
+
 # %%
 short, runs = 10, 4
 for alpha in (rounded(factor * weak.dynamic.value) for factor in (0.85, 1.1)):
@@ -273,10 +284,13 @@ for alpha in (rounded(factor * weak.dynamic.value) for factor in (0.85, 1.1)):
 # | HO/LO | above $\alpha_{\rm KS}$ only | some $q_1 > 0$ | the same |
 # | LO+HO | above both | a high overlap | a lower one |
 #
-# Far enough above both, the lower solution comes to an end, and HO/LO returns.
+# Far enough above both, the lower solution comes to an end, and HO/LO returns. Where the instability is re-entrant,
+# read "above $\alpha_{\rm KS}$" as $\lambda > 1$, with $\lambda$ the RS stability of the first notebook. At small $k$ there
+# may be no $\alpha_{\rm disc}$, and then only RS and HO/LO occur.
 #
 # A trace ends at the mean of its last half. Next to a threshold it may still be drifting, so the error includes the
-# drift, as well as the resolution of a finite population.
+# drift, as well as the resolution of a finite population. To name a phase, we count an overlap below 0.002 as zero, and
+# two overlaps within 0.1 as the same.
 
 
 # %%
@@ -302,7 +316,7 @@ def traces_at(places, starts, label):
 
 # %% [markdown]
 # We visit a point below the thresholds, one between them at each of our two couplings, and one above. Each panel is
-# named by what its two traces do.
+# named by what its two traces do. Where there is no $\alpha_{\rm disc}$, we take points above $\alpha_{\rm KS}$ instead.
 
 
 # %%
@@ -356,6 +370,10 @@ def end_points(places, label):
 cut = np.linspace(rounded(0.96 * both(weak)[0]), rounded(1.07 * both(weak)[-1]), steps + 1).round(4).tolist()
 along_alpha = end_points([(model, alpha) for alpha in cut], "along alpha")
 
+# %% [markdown]
+# We draw the end points with the thresholds as vertical lines. A dotted line, if there is one, marks the spinodal
+# at which the RS solution with free copies ends.
+
 # %%
 MARKS = {"HO": dict(fmt="o", mfc="white", ms=7, color="0.3"), "LO": dict(fmt="*", ms=5, color="C6")}
 LINES = {
@@ -407,8 +425,8 @@ if lines[-1][0] == "jump":
 # %% [markdown]
 # ## Along $\gamma$: the paper's Figure 3
 #
-# Next we fix $\alpha$ a little below the threshold of a single copy. Both $\gamma = 0$ and $\gamma \to \infty$ give back
-# that single copy, so both ends of the cut are in the RS phase. Any $q_1 > 0$ in between is the coupling's doing.
+# Next we fix $\alpha$, by default below the threshold of a single copy. Both $\gamma = 0$ and $\gamma \to \infty$ give back
+# that single copy, so both limits are then in the RS phase. Any $q_1 > 0$ in between is the coupling's doing.
 
 # %%
 if alphas is None:
@@ -449,6 +467,9 @@ def discontinuous_lines(alpha):
 points = [dict(alpha=alpha, couplings=couplings) for alpha in alphas]
 unstable_edges = sweep(kesten_stigum_lines, points, label="stability")
 crossed = [[*edges, *discontinuous_lines(alpha)] for alpha, edges in zip(alphas, unstable_edges, strict=True)]
+
+# %% [markdown]
+# Each panel is one cut, with the lines that it crosses.
 
 # %%
 fig, column = plt.subplots(len(alphas), figsize=(7, 0.6 + 2.7 * len(alphas)), sharex=True, squeeze=False)

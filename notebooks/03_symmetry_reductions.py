@@ -2,7 +2,8 @@
 # # Symmetries, and what they save
 #
 # Written out plainly, the equations for clustering among $y$ coupled copies are out of reach: they track $2^y$
-# laws at once, and each message is a sum over $2^{y(k-1)}$ terms. **How much of that work is redundant?**
+# laws at once, and with $k$ vertices in a hyperedge each entry of a message is a sum of $2^{y(k-1)}$ terms.
+# **How much of that work is redundant?**
 #
 # Nearly all of it. Permuting the copies leaves $y + 1$ laws, and flipping them leaves $\lfloor y/2 \rfloor + 1$.
 # Convolutions bring a message down to about $8^y k$ operations, and inclusion–exclusion to about $3^y k$. None
@@ -93,7 +94,8 @@ say(
 # %% [markdown]
 # The solutions are clustered when a typical one can be partly reconstructed from faraway spins. So we follow two
 # messages: the replica-symmetric (RS) one, $\bar\eta$, which knows nothing of those spins, and $\eta$, which knows
-# them. Let $P_X$ be the law of $\eta$ when the vertex's true super-spin is $X$. The recursion (26) for $P_X$ reads:
+# them. Let $P_X$ be the law of $\eta$, given $\bar\eta$, when the vertex's true (planted) super-spin is $X$.
+# The recursion (26) for $P_X$ reads:
 #
 # 1. For each hyperedge of the vertex, draw the true super-spins of the other vertices from (27),
 #    $\nu(X_1, \dots, X_{k-1} \mid X) = \Omega(X, X_1, \dots, X_{k-1}) \prod_j \bar\eta_j(X_j) / \bar\psi(X)$,
@@ -146,8 +148,8 @@ for pi in permutations(model):
 # is sorted into $U_n$ by some permutation $\pi_X$ (33). So we store only the $y + 1$ laws $P_n = P_{U_n}$, and when
 # step 2 asks for $P_X$, we **draw from $P_n$ and relabel by $\pi_X$** (34)–(36).
 #
-# Nothing here was special to permutations. For any group of symmetries, keep one super-spin from each orbit, and
-# note for every $X$ which symmetries lead there.
+# Nothing here was special to permutations. Any group of symmetries splits the super-spins into *orbits*, sets that it
+# maps into each other. Keep one super-spin from each orbit, and note for every $X$ which symmetries lead there.
 
 
 # %%
@@ -197,6 +199,10 @@ posteriors /= posteriors.sum(axis=2, keepdims=True)
 seen = np.indices((model.states,) * (model.k - 1)).reshape(model.k - 1, -1)
 outputs = factor_message(np.array([posteriors[j, seen[j]].T for j in range(model.k - 1)]))  # (X, outcome)
 
+# %% [markdown]
+# We compare laws by their second moments, $\mathbb{E} [\psi(X') \psi(X'')]$ for every $X'$ and $X''$. The reduced
+# recursion should give the same ones as the full recursion.
+
 
 # %%
 def moments_of_law(X, sees):
@@ -229,7 +235,7 @@ say(
 # Flipping *one* copy leaves $\Omega$ alone as well. For two copies it reverses the only product
 # $\sigma^1 \sigma^2$, so it turns the model at $\gamma$ into the model at $-\gamma$ (6). The two have the same
 # thresholds (7), and half of the phase diagram comes free. For three copies no such map exists: all three pairs
-# can agree, but they cannot all disagree. Here is the exact law of one hyperedge.
+# can agree, but they cannot all disagree. We check on the exact law of one hyperedge, whose total weight is $Z(\gamma)$.
 
 
 # %%
@@ -260,14 +266,15 @@ say(markdown_table(pd.DataFrame([(2, two, anti_two), (3, three, anti_three)], co
 #
 # Now for the cost of one message. Fix $X$, and let $W_j = X \oplus X_j$ be the bitwise difference: the set of
 # copies in which vertex $j$ already satisfies the hyperedge. All that $\Omega$ asks is that these sets cover every
-# copy (46):
+# copy. With $\vee$ for their union (bitwise *or*), and $U_y$ for the set of all the copies, that is (46):
 #
 # $$
 # \Omega = 1 \iff W_1 \vee \dots \vee W_{k-1} = U_y .
 # $$
 #
 # So we can take the inputs one at a time, and remember only which copies are satisfied so far. Let $g_j(Z)$ be the
-# probability that the first $j$ inputs satisfy exactly the set $Z$. Then $g_0$ sits on the empty set, and (47)–(49)
+# probability that the first $j$ inputs satisfy exactly the set $Z$ (the paper's letter; it is not a partition
+# function). Then $g_0$ sits on the empty set, and (47)–(49)
 #
 # $$
 # g_j(Z) = \sum_{Z' \vee W = Z} g_{j-1}(Z') \ \eta_j(X \oplus W), \qquad \psi(X) = g_{k-1}(U_y).
@@ -296,7 +303,7 @@ say(f"The convolutions differ from the plain sum by {convolution_error:.0e}.")
 # %% [markdown]
 # Two details of the printed formulas need mending. In (47), the one letter $X$ stands both for the fixed super-spin
 # and for the argument $Z$; read that way, the recursion no longer knows which $X$ it is for, and $\psi$ comes out
-# flat. And the list of spins in (44) ends at $x_y$, where it should end at $x_{k-1}$.
+# flat. And (44) lists the bits $x_j$ of the inputs up to $x_y$, where it should go up to $x_{k-1}$.
 
 
 # %%
@@ -461,6 +468,9 @@ for arity, y in itertools.product((3, 4, 5), (1, 2, 3)):
 for y in range(1, 6):
     assert {name: len(reduction(group)[0]) + 1 for name, group in groups(Model(k, y)).items()} == messages(y)
 
+# %% [markdown]
+# The formulas hold, so we can draw them for more copies than we could count.
+
 # %%
 ys = range(1, most_copies + 1)
 costs = {
@@ -482,7 +492,7 @@ report.figure(fig, "copies-reduction-costs", table.rename("value").reset_index()
 
 # %% [markdown]
 # The two savings multiply. Here is the work that one hyperedge costs a member, as the reductions are added in turn.
-# (Convolutions pay only from $k = 5$ on; below that the plain sum is short already.)
+# (For two copies, convolutions pay only from $k = 5$ on; below that the plain sum is short already.)
 
 # %%
 stages = [
@@ -505,8 +515,8 @@ say(markdown_table(pd.DataFrame(rows, columns=["", "$y = 2$", "$y = 3$", "$y = 4
 # ## Why the flip matters
 #
 # Suppose that sampling noise gives all the messages $\eta$ a small common magnetisation $m$. A hyperedge pushes its
-# last vertex the *other* way, with the slope $-1 / (2^{k-1} - 1)$ for each input when the messages are flat. A vertex
-# has $\alpha k (k - 1)$ such inputs, so an update of the whole population at once gives
+# last vertex the *other* way, with the slope $J = -1 / (2^{k-1} - 1)$ for each input when the messages are flat. A
+# vertex has $\alpha k (k - 1)$ such inputs, so an update of the whole population at once gives
 #
 # $$
 # m \to - \frac{\alpha k (k - 1)}{2^{k-1} - 1} \ m .
@@ -595,6 +605,9 @@ def evolve(group, batches, size, iterations, seed):
     return np.array(history)  # [iteration, q1 or m, value or error]
 
 
+# %% [markdown]
+# We run the four schemes, and the library's `overlap_trace` from the same start, which it calls HO.
+
 # %%
 schemes = {name: (group, 1) for name, group in groups(pair).items()}
 schemes["permutations, in place"] = groups(pair)["permutations"], math.ceil(2 * gain)
@@ -607,6 +620,10 @@ runs = np.array(
     [overlap_trace(pair, alpha, "HO", 10_000, iterations, each) for each in rng.integers(2**32, size=16)]
 )
 library, library_error = runs.mean(axis=0), runs.std(axis=0, ddof=1) / math.sqrt(len(runs))
+
+# %% [markdown]
+# The left panel shows the overlap, and the right one the common magnetisation. The table below them says when
+# each scheme runs away, if it does.
 
 # %%
 fig, row = plt.subplots(1, 2, figsize=(9, 4), sharex=True)
@@ -649,8 +666,8 @@ if not any(late.size for late in runs_away.values()):
 
 # %% [markdown]
 # The three synchronous schemes are the same equations, and agree for as long as $m$ stays small. (The error bars are
-# those of one iteration's sample; noise inherited from earlier ones adds to them.) Only the flip guarantees that it
-# does. Updating in place is another cure, because each batch then corrects the one before it. It runs on a
+# those of one iteration's sample; noise inherited from earlier ones adds to them.) Only the flip guarantees that $m$
+# stays small. Updating in place is another cure, because each batch then corrects the one before it. It runs on a
 # different clock, so only its limit is comparable.
 #
 # The paper reports such oscillations when it keeps separate populations for $\eta$ and $\psi$, and avoids them with a
@@ -658,6 +675,9 @@ if not any(late.size for late in runs_away.values()):
 # says, and our "in place" scheme otherwise. Its results show no oscillation, and are those of the stable schemes.
 #
 # ## Beside the paper
+#
+# First come the identities that we checked, and the three misprints. Then come the cost, the symmetry in $\gamma$ and
+# the oscillations.
 
 # %%
 identities = [

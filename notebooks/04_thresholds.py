@@ -1,7 +1,7 @@
 # %% [markdown]
 # # The thresholds, and the phase diagram
 #
-# Coupled copies were expected to make solutions easier to find, by delaying the density $\alpha_d$ at which they break
+# One might hope that coupled copies make solutions easier to find, by delaying the density $\alpha_d$ at which they break
 # into clusters. **Where is $\alpha_d$ at each coupling $\gamma$, and does coupling ever raise it?**
 #
 # We locate each of the two thresholds in two ways, by the paper's fits and by a direct method, and draw the phase
@@ -77,14 +77,16 @@ papers_case = k == 5 and abs(gamma) == 0.01
 #
 # A single number shows how a solution can appear out of nothing. Take one copy, and let $q$ be the fraction of spins
 # that are *frozen*, with no freedom at all in their cluster. A hyperedge freezes a spin if its other $k - 1$ spins all
-# have the opposite colour, which has probability $1 / (2^{k-1} - 1)$, and are all frozen. The number of hyperedges that
-# do so is Poisson, and one is enough. So
+# have the opposite colour, and are all frozen. The first is one of the $2^{k-1} - 1$ colourings that the hyperedge allows
+# them, and the second has probability $q^{k-1}$. A vertex has a Poisson number of hyperedges, of mean $\alpha k$, so the
+# number that freeze it is Poisson too. One is enough. So a step turns $q$ into
 #
 # $$
-# q' = F(q) = 1 - \exp\Big( - \frac{\alpha k \, q^{k-1}}{2^{k-1} - 1} \Big).
+# q' = F(q) = 1 - \exp\Big( - \frac{\alpha k q^{k-1}}{2^{k-1} - 1} \Big).
 # $$
 #
 # Solving $q = F(q)$ for $\alpha$ gives a curve $\alpha(q)$. It has a minimum, the *fold*. Below it, only $q = 0$ is left.
+# The fold is this map's $\alpha_{\rm disc}$.
 
 
 # %%
@@ -103,16 +105,17 @@ say(rf"This map has its fold at $\alpha = {toy_fold:.4f}$, where $q = {toy_q:.3f
 #
 # ## $\alpha_{\rm disc}$ from escape times
 #
-# Just below the fold, $F(q)$ passes close under the diagonal. With $x$ the distance of $q$ from its value at the fold,
-# and $a$, $b$ two positive constants, one step changes $x$ by $-a (\alpha_{\rm disc} - \alpha) - b x^2$. Getting through
+# Just below the fold, $F(q)$ passes close under the diagonal. With $\xi$ the distance of $q$ from its value at the fold,
+# and $a$, $b$ two positive constants, one step changes $\xi$ by $-a (\alpha_{\rm disc} - \alpha) - b \xi^2$. Getting through
 # this bottleneck takes
 #
 # $$
-# t_{\ast} = \int_{-\infty}^{\infty} \frac{dx}{a (\alpha_{\rm disc} - \alpha) + b x^2} = \frac{K}{\sqrt{\alpha_{\rm disc} - \alpha}},
+# t_{\ast} = \int_{-\infty}^{\infty} \frac{d\xi}{a (\alpha_{\rm disc} - \alpha) + b \xi^2} = \frac{K}{\sqrt{\alpha_{\rm disc} - \alpha}},
 # \qquad K = \frac{\pi}{\sqrt{ab}},
 # $$
 #
 # steps, which is (53). So $1 / t_{\ast}^2$ is a straight line in $\alpha$, and it vanishes at $\alpha_{\rm disc}$.
+# We measure this *escape time* as the step at which $q$, started from 1, falls below 60% of its value at the fold.
 
 # %%
 DISTANCES = np.geomspace(0.02, 0.002, 7)  # below the fold, as a fraction of α
@@ -150,7 +153,8 @@ say(f"With the constant: {fit_with_offset(toy_alphas, toy_times)}.")
 # Escape times grow without bound just where they matter most. We can avoid the wait by not fixing $\alpha$ at all. Fix
 # instead the *signal* $S = -\alpha \ln(1 - q)$, and after each step move $\alpha$ towards the value that keeps $S$. Too
 # much overlap then lowers $\alpha$, which lowers the overlap. Whatever this settles on is a solution at the $\alpha$
-# reached, *even where that solution is unstable*, and nothing slows down at the fold.
+# reached, *even where that solution is unstable*, and nothing slows down at the fold. There $\alpha$ turns back
+# but $S$ keeps growing with $q$, so each signal picks one point of the curve.
 
 
 # %%
@@ -171,7 +175,9 @@ say(rf"After thirty steps at each signal, the least $\alpha$ is {min(map(toy_hol
 # returns that together with $\alpha_{\rm KS}$, which [01_replica_symmetric](01_replica_symmetric.ipynb) obtained without
 # noise, from the stability $\lambda$ of the replica-symmetric (RS) solution.
 #
-# Flipping one copy turns $\gamma$ into $-\gamma$, so for two copies only $|\gamma|$ matters (7).
+# Flipping one copy turns $\gamma$ into $-\gamma$, so for two copies only $|\gamma|$ matters (7). We compute
+# the thresholds at every coupling of the diagram, for a single copy, and at a coupling so strong that it should give back
+# the single copy.
 
 # %%
 couplings = sorted({0.0, abs(gamma), *map(abs, gammas)})
@@ -180,6 +186,9 @@ points = [dict(model=each, precision=precision) for each in models]
 *found, single, tight = sweep(thresholds, points, seed=seed, label="thresholds")
 at = dict(zip(couplings, found, strict=True))
 here = at[abs(gamma)]
+
+# %% [markdown]
+# Here is the whole curve at a few of those couplings.
 
 # %%
 shown = sorted({min(couplings, key=lambda g: abs(g - wanted)) for wanted in (0, 0.2, 0.5)})
@@ -202,17 +211,22 @@ report.figure(fig, "copies-overlap-curves", pd.concat(tables))
 
 # %% [markdown]
 # Squares mark the folds. Triangles mark $\alpha_{\rm KS}$ from the stability analysis, which knows nothing of these
-# curves, and each curve comes down on its triangle. HO ends on the upper branch, and LO on the lower one. The branch
-# between them, which leans backwards, is unstable and separates their basins. A gap in a curve is a stretch along which
+# curves, so each curve should come down on its triangle. Where a curve folds, HO ends on the upper branch, and LO on
+# the lower one or at zero. The branch between them, which leans backwards, is unstable and separates their basins.
+# A gap in a curve is a stretch along which
 # the signal does not fall steadily, so that holding it cannot reach there; a point caught sliding across has a long bar.
 #
 # ## $\alpha_{\rm KS}$ from decay rates
 #
-# Near the trivial solution, a sweep multiplies $q_1$ by $\lambda$. Below $\alpha_{\rm KS}$ a trace from LO therefore decays
-# as $q_1(t) \simeq A \delta_{\ast}^t$ (54), with $\delta_{\ast} = \lambda$. The paper measures $\delta_{\ast}$ at several
+# Near the trivial solution, $q_1$ is the variance of a small polarisation, so a sweep multiplies it by $\lambda$. Below
+# $\alpha_{\rm KS}$ a trace from LO therefore decays as $q_1(t) \simeq A \delta_{\ast}^t$ (54), with $A$ a constant and
+# $\delta_{\ast} = \lambda$. The paper measures $\delta_{\ast}$ at several
 # $\alpha$, and follows a straight line through them up to 1.
 #
 # ## Both fits on the real equations: the paper's Figure 8
+#
+# Each fit needs several independent traces at each of several densities below its threshold. Escape times also need a
+# plateau to fall from, so we use them only where clustering sets in at a fold, or very nearly.
 
 
 # %%
@@ -241,6 +255,9 @@ def escapes_apply(found):
     return fold is not None and not fold.rs_jump and fold.value < 1.02 * found.kesten_stigum.value
 
 
+# %% [markdown]
+# Traces from HO give the escape times, and traces from LO the decay rates.
+
 # %%
 if escapes_apply(here):
     high_alphas, high_traces, times = escapes(model, here.discontinuous.value, here.discontinuous.overlap)
@@ -252,6 +269,9 @@ settings = dict(start="LO", population=population, sweeps=200, stop_below=1e-9)
 low_alphas, low_traces = traces_below(here.kesten_stigum.value, np.linspace(0.06, 0.01, 6), model, **settings)
 rates = np.array([decay_rate(trace).value for trace in low_traces])
 by_decay = fit_decay_rates(low_alphas, rates)
+
+# %% [markdown]
+# Each fit gets a row of the figure, with the traces on the left and what they give on the right.
 
 
 # %%
@@ -308,7 +328,7 @@ report.figure(fig, "copies-fig8-threshold-fits", pd.concat(tables))
 # ## Which $\alpha_{\rm KS}$ is right?
 #
 # The fit and the stability analysis need not agree, for two reasons. $\lambda(\alpha)$ is curved, and a line drawn from
-# below misses the bend. And $q_1$ is not infinitesimal, so it decays a little faster than $\lambda$ says.
+# below misses the bend. And $q_1$ is not infinitesimal, so its decay rate is not quite $\lambda$.
 #
 # The population can be freed of both. We first let $q_1$ decay to a millionth, at a low density, and only then move to
 # the stability analysis's $\alpha_{\rm KS}$. If that value is right, $q_1$ will now neither grow nor decay.
@@ -340,6 +360,11 @@ def stability_slope(model, alpha, d_alpha=0.0, d_gamma=0.0):
     )
     return (ahead - behind) / 2e-5
 
+
+# %% [markdown]
+# Any growth that is left, divided by the slope of $\lambda$, says how far off that value is. We also draw the
+# line through the exact $\lambda$, over three windows, to see what curvature alone does. The table gathers all
+# the methods.
 
 # %%
 exact = here.kesten_stigum.value
@@ -407,7 +432,7 @@ windows = sweep(coexistence, [dict(model=Model(k, 2, g)) for g in rows_gamma[row
 
 # %% [markdown]
 # A point lies in one of the four phases of [02_one_step_rsb](02_one_step_rsb.ipynb) according to which side of each line
-# it is on. `crossover` finds the couplings at which the two lines meet.
+# it is on. `crossover` finds the couplings at which the two lines meet, the *crossovers*.
 
 # %%
 gamma_axis = top * np.linspace(0, 1, 900) ** 2
@@ -422,7 +447,7 @@ edges = sweep(crossover, points, seed=seed, label="crossovers")
 
 # %% [markdown]
 # The two lines don't tell everything: far into LO+HO the lower solution comes to an end, and LO climbs to the high overlap
-# too. The paper does not draw that boundary. We find it by running LO at points beyond both lines.
+# too. The paper does not discuss that boundary. We find it by running LO at points beyond both lines.
 
 
 # %%
@@ -438,6 +463,11 @@ points = [
 ]
 climbed = itertools.compress(points, sweep(climbs, points, seed=seed, label="LO"))
 merged = pd.DataFrame([(each["model"].gamma, each["alpha"]) for each in climbed], columns=["gamma", "value"])
+
+# %% [markdown]
+# Now we gather the points and draw. Where the RS equations have two solutions, a second panel enlarges the weak
+# couplings. Its green lines are the two spinodals and the crossing of the entropies, from
+# [01_replica_symmetric](01_replica_symmetric.ipynb).
 
 # %%
 PHASES = {"RS": "0.82", "HO/LO": to_rgba("C5", 0.25), "RS+HO": to_rgba("C3", 0.25), "LO+HO": "white"}
@@ -599,8 +629,9 @@ else:
     say(rf"None of these couplings raises $\alpha_d$ above {base} by three standard errors.")
 
 # %% [markdown]
-# A small effect needs a second look, and the plainest is a race. Choose one $\alpha$ between the two thresholds, start
-# from HO with and without the coupling, and see which overlap survives. We run it at the best coupling of the grid.
+# A small effect needs a second look, and the plainest is a race. Choose one $\alpha$ halfway between the coupled and the
+# uncoupled $\alpha_d$, and start both from HO. If the gain is real, the high overlap survives only *without* the coupling.
+# We run it at the best coupling of the grid.
 
 # %%
 contenders = [g for g in raised if g in at and escapes_apply(at[g]) and not at[g].continuous]
@@ -620,8 +651,8 @@ else:
 
 # %% [markdown]
 # One doubt remains. At weak coupling the RS equations can have a second solution, with the copies locked together, and
-# all our thresholds sit on the free one. If the locked one had the larger entropy at $\alpha_d$, they would be thresholds
-# of the wrong state. The green lines of the diagram show that this can be settled coupling by coupling.
+# the raised thresholds sit on the free one. If the locked one had the larger entropy at $\alpha_d$, they would be thresholds
+# of the wrong state. So we compare each with the density at which the entropies cross.
 
 # %%
 rows = []

@@ -1,13 +1,13 @@
 # %% [markdown]
 # # More copies, and other hyperedge sizes
 #
-# The paper stops at two copies and $k = 5$, and leaves the rest as future work. **Do more copies, or copies that repel
-# each other, delay clustering?**
+# The paper computes two copies at $k = 5$, and leaves more copies as future work. **Do more copies, or copies that repel
+# each other, raise the density $\alpha_d$ at which the solutions cluster?**
 #
 # Not usefully. With $k = 5$, each added copy makes the dip in $\alpha_d$ under attraction deeper. Repulsion, which is a
-# different problem from three copies on, lowers $\alpha_d$ too, and makes the copies pair off. What remains is the exception found in
-# [04_thresholds](04_thresholds.ipynb): on either side of $\gamma = 0$ there is a narrow peak, at which $\alpha_d$ exceeds
-# the single copy's by less than one percent.
+# different problem from three copies on, lowers $\alpha_d$ too, and can make the copies pair off. What remains is the
+# exception found in [04_thresholds](04_thresholds.ipynb): a weak coupling $\gamma$ of either sign can give a narrow peak.
+# There $\alpha_d$ exceeds the single copy's, at $k = 5$ by less than one percent, and not every peak survives our checks.
 #
 # The model is that of Angelini, Budzynski and Ricci-Tersenghi, *Interacting Copies of Random Constraint Satisfaction
 # Problems* (arXiv:2504.15158). Equation numbers in brackets are theirs.
@@ -62,13 +62,13 @@ copies = sorted(set(copies))
 # ## What changes with a third copy
 #
 # The $y$ copies at a vertex have the weight $\phi = \exp\big( \frac{\gamma}{2y} \sum_{s \ne t} \sigma^s \sigma^t \big)$ (2).
-# Their sum $M = \sum_s \sigma^s$ has $M^2 = y + \sum_{s \ne t} \sigma^s \sigma^t$, so
+# Their total $T = \sum_s \sigma^s$ has $T^2 = y + \sum_{s \ne t} \sigma^s \sigma^t$, so
 #
 # $$
-# \phi = \exp\Big( \frac{\gamma}{2y} (M^2 - y) \Big).
+# \phi = \exp\Big( \frac{\gamma}{2y} (T^2 - y) \Big).
 # $$
 #
-# It depends only on $|M|$, that is on how many copies are in the minority. So do the replica-symmetric (RS) messages,
+# It depends only on $|T|$, that is on how many copies are in the minority. So do the replica-symmetric (RS) messages,
 # which share its symmetries ([03_symmetry_reductions](03_symmetry_reductions.ipynb)). There are
 # $\lfloor y/2 \rfloor + 1$ such *orbits*, and after normalisation an RS message is $\lfloor y/2 \rfloor$ numbers.
 
@@ -82,9 +82,10 @@ say(
 
 # %% [markdown]
 # For two copies, flipping one of them turns attraction into repulsion (7). For three that fails: of three spins, two
-# always agree, so repulsion is *frustrated*. In general $M^2 \ge 0$ bounds the overlap $Q = \langle \sigma^s \sigma^t \rangle$
-# between two copies, $Q \ge -1/(y - 1)$, and for odd $y$, where $M^2 \ge 1$, the bound is $-1/y$. Attraction can reach
-# $Q = 1$, and then all the copies act as one. Repulsion never gives back a single copy.
+# always agree, so repulsion is *frustrated*. In general, let $Q = \langle \sigma^s \sigma^t \rangle$ be the copy overlap,
+# averaged over the pairs. Then $\langle T^2 \rangle = y + y (y - 1) Q$, so $Q \ge -1/(y - 1)$. For odd $y$, where $T^2 \ge 1$,
+# the bound is $-1/y$. Attraction can reach $Q = 1$, and then all the copies act as one. From three copies on, repulsion
+# cannot reach $Q = -1$.
 
 # %%
 least_overlap = {y: replica_symmetric(Model(k, y, -100), alpha=1).copy_overlap for y in copies}
@@ -97,13 +98,15 @@ say(
 # %% [markdown]
 # ## What to expect at weak coupling
 #
-# Two effects compete, and we can see how each scales.
+# Recall that $\alpha_d$ is the smaller of two thresholds. At $\alpha_{\rm KS}$ the RS stability $\lambda$ reaches 1, and at
+# $\alpha_{\rm disc}$ the overlap $q_1$ within a cluster jumps. The coupling moves both, and we can see how each scales.
 #
 # **Coupling lowers $\alpha_{\rm KS}$ at once.** A small polarisation of one copy leaks into each of the other $y - 1$
 # through their overlap $Q$, and travels on through their hyperedges too. The mode in which all the copies move together
 # therefore gains in proportion to $(y - 1) Q$. If $Q < 0$, the winning mode moves two copies against each other, and gains
 # in proportion to $|Q|$ alone. So the stability $\lambda$ rises *linearly* in $|Q|$, and $y - 1$ times faster under
-# attraction than under repulsion.
+# attraction than under repulsion. We check that at a tiny coupling: the table gives the relative rise of $\lambda$,
+# divided by $|Q|$.
 
 
 # %%
@@ -123,17 +126,18 @@ say(markdown_table(pd.DataFrame(rows, columns=["$y$", "gain under attraction", "
 # it vanishes. Thus $\alpha_{\rm disc}$ moves as $Q^2$, and no symmetry says which way.
 #
 # If it moves up, then $\alpha_d = \min(\alpha_{\rm KS}, \alpha_{\rm disc})$ rises with it until the falling
-# $\alpha_{\rm KS}$ cuts it off. The peak is at that crossing, and it is highest where $\alpha_{\rm KS}$ falls slowest. That is
-# why we look hardest at small and at negative $\gamma$.
+# $\alpha_{\rm KS}$ cuts it off. The peak is at that crossing, and it has most room where $\alpha_{\rm KS}$ falls slowest. That
+# is why we look hardest at small and at negative $\gamma$.
 #
 # ## A third instability
 #
 # Copies that repel cannot all have their way, but they can *pair off*: two of them become opposite, and ignore the rest.
-# That breaks the permutation symmetry that our messages assume, so we must ask when it happens. Perturb $\ln \eta$ by a
+# That breaks the permutation symmetry that our messages assume, so we must ask when it happens. Perturb the log of a message by a
 # small $\varepsilon(X)$ that is even under the flip but favours some pairs, such as $(\sigma^1 - \sigma^2) \sigma^3$. A
-# hyperedge passes it on with some slope $J$. For a polarisation the signs were random and the variances added, which gave
+# hyperedge passes it on with some slope $J'$. For a polarisation, with the slope $J$ of
+# [01_replica_symmetric](01_replica_symmetric.ipynb), the signs were random and the variances added, which gave
 # $\lambda \sim \alpha k (k - 1) \mathbb{E} J^2$. Here every vertex can favour the *same* pair, so the means add, and the
-# perturbation grows by about $\alpha k (k - 1) \mathbb{E} J$ at each step. `replica_symmetric` returns the exact factor as
+# perturbation grows by about $\alpha k (k - 1) \mathbb{E} J'$ at each step. `replica_symmetric` returns the exact factor as
 # `pairing`. Beyond the $\alpha$ at which it reaches 1, the other two lines describe a state that is no longer there.
 
 
@@ -151,7 +155,8 @@ def pairing_threshold(model, up_to):
 # ## The lines, for each number of copies
 #
 # The methods are those of [04_thresholds](04_thresholds.ipynb), unchanged: quadrature for $\alpha_{\rm KS}$, continuation
-# for $\alpha_{\rm disc}$. For two copies we compute $\gamma \ge 0$ and mirror it.
+# for $\alpha_{\rm disc}$. Continuation is costly, so it gets a coarse grid of couplings. For two copies we run it at
+# $\gamma \ge 0$ and mirror it.
 
 
 # %%
@@ -170,6 +175,10 @@ models = [Model(k, y, g) for y in reversed(copies) for g in (*grid(y), TIGHT)]
 found = all_thresholds([*models, Model(k, 1)], precision, "thresholds")
 single = found[Model(k, 1)]
 
+# %% [markdown]
+# The Kesten–Stigum and pairing lines need only the RS solution, so they get a finer grid, densest near
+# $\gamma = 0$.
+
 # %%
 reach = max(0.1, *map(abs, gammas + few_gammas))
 fine = (reach * np.linspace(-1, 1, 2 * steps + 1) * abs(np.linspace(-1, 1, 2 * steps + 1))).round(6)
@@ -178,6 +187,9 @@ unstable = sweep(kesten_stigum, [dict(model=model) for model in models], label="
 repelling = [model for model in models if model.copies > 2 and model.gamma < 0]
 points = [dict(model=model, up_to=model.single_copy_kesten_stigum) for model in repelling]
 paired = sweep(pairing_threshold, points, label="pairing")
+
+# %% [markdown]
+# We gather the three lines in one table, and draw a panel for each number of copies.
 
 
 # %%
@@ -234,8 +246,9 @@ fig.legend(legend.values(), legend, loc="outside lower center", ncols=2 if len(c
 report.figure(fig, "copies-more-copies-thresholds", lines)
 
 # %% [markdown]
-# The symmetric RS phase lies below all the lines. A steep rise of the blue line is the tip of a re-entrant lobe, where the smallest
-# root jumps. Where a square is missing from the grid, $q_1$ grows continuously and there is no $\alpha_{\rm disc}$.
+# The symmetric RS phase lies below all the lines. The blue line is the smallest root of $\lambda = 1$, so it jumps at the
+# tip of a re-entrant lobe. Where a coupling of the coarse grid has no square, $q_1$ grows continuously and there is no
+# $\alpha_{\rm disc}$. An open square is not a fold: there the free RS solution ends, and the locked one takes over.
 #
 # Both ends of the positive axis must give back a single copy, whatever $y$ is.
 
@@ -308,7 +321,8 @@ raised = {m: each for m, each in near.items() if each.value > 3 * each.error and
 
 # %% [markdown]
 # Belief propagation (BP) on one large hypergraph assumes no symmetry, so it is an independent test of the pairing. We run
-# it a little short of each peak, to stay clear of the Kesten–Stigum line, and compare the pairs of copies.
+# it 3% short of each peak, to stay clear of the Kesten–Stigum line, and compare the pairs of copies. If they have not
+# paired off there, all the pairs have the same $Q$, that of RS.
 
 
 # %%
@@ -340,6 +354,10 @@ say(
     if rows
     else "The lines don't meet on this grid."
 )
+
+# %% [markdown]
+# Here are the gains near the top. Stars are the peaks, and an open mark is a point with one of the two
+# objections.
 
 # %%
 table = pd.DataFrame([as_row(m, "peak" if m in peaks else "grid", each) for m, each in near.items()])
@@ -380,6 +398,7 @@ else:
 #
 # For one copy, $\alpha_{\rm KS}$ grows like $4^k / k^2$ and $\alpha_{\rm disc}$ only like $2^k \ln k / k$. So at small $k$ the
 # Kesten–Stigum line comes first even without coupling, and as $k$ grows it has ever further to fall before it matters.
+# We compute both lines for two copies at each of the other sizes, and look for gains in the same way.
 
 # %%
 others, rows = {}, []
