@@ -530,7 +530,7 @@ if k == 5 and 8.0 in alphas and gamma_max >= 0.5:
         r"At $\alpha = 8$ the coupling alone brings on clustering, continuously",
         "copies, Fig. 3",
         paper="yes",
-        ours=f"$q_1$ rises to {cut_at_8.value.max():.3f} and returns to zero",
+        ours=f"$q_1$ rises to {cut_at_8.value.max():.3f} and ends at {cut_at_8.value.iloc[-1]:.3f}",
         holds=bool(2e-3 < cut_at_8.value.max() < 0.2 and cut_at_8.value.iloc[[0, -1]].max() < 2e-3),
         rule="q1 is below 0.002 at both ends of the cut, and peaks between 0.002 and 0.2",
     )

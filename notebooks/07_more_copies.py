@@ -142,13 +142,13 @@ say(markdown_table(pd.DataFrame(rows, columns=["$y$", "gain under attraction", "
 
 
 # %%
-def pairing_threshold(model, up_to):
+def pairing_threshold(model, up_to, tolerance=1e-3):
     """The α at which the copies pair off, or None if they haven't by `up_to`."""
 
     def excess(alpha):
         return replica_symmetric(model, alpha).pairing - 1
 
-    return Estimate(brentq(excess, up_to / 10, up_to, rtol=1e-5), 1e-4) if excess(up_to) > 0 else None
+    return Estimate(brentq(excess, 0, up_to, xtol=tolerance), tolerance) if excess(up_to) > 0 else None
 
 
 # %% [markdown]
@@ -336,16 +336,23 @@ def pair_overlaps(model, alpha, seed):
 points = [dict(model=model, alpha=round(0.97 * peak.alpha.value, 2)) for model, peak in peaks.items()]
 pairs, rows = sweep(pair_overlaps, points, seed=seed, label="BP"), []
 for (model, peak), point, overlaps in zip(peaks.items(), points, pairs, strict=True):
-    window = coexistence(model)
-    dominant = "yes" if window is None or peak.alpha.value < window.crossing else "**no**"
     checks = f"{overlaps.min():.3f} to {overlaps.max():.3f}", f"{replica_symmetric(**point).copy_overlap:.3f}"
-    rows.append((model.copies, peak.gamma, peak.alpha, gains[model], dominant, *checks))
+    rows.append(
+        (
+            model.copies,
+            peak.gamma,
+            peak.alpha,
+            gains[model],
+            objection(model, peak.alpha.value) or "none",
+            *checks,
+        )
+    )
 columns = [
     "$y$",
     r"$\gamma$",
     r"$\alpha_d$",
     "gain",
-    "largest RS entropy",
+    "objection",
     "$Q$ of the pairs, by BP",
     "$Q$ by RS",
 ]
