@@ -6,12 +6,13 @@
 #
 # It can, if the network answers the same to a codeword and to its mirror image, and if one threshold is tuned.
 # We derive this for three networks at once, by the replica method, and then ask where the derivation can be
-# trusted. Every figure of the paper is confirmed. But the solution is not always stable, as the paper concludes:
-# it fails mostly where the source has more $+1$ than $-1$, and we map where.
+# trusted. Every figure of the paper is confirmed. But its conclusion that the solution is always stable is too strong:
+# stability fails mostly where the source has more $+1$ than $-1$, and we map where.
 #
 # We follow Cousseau, Mimura, Omori and Okada, *Statistical mechanics of lossy compression for non-monotonic
-# multilayer perceptrons* (arXiv:0807.4009). Equation numbers in brackets are theirs. Notebook 09 turns the theory
-# into working codes.
+# multilayer perceptrons* (arXiv:0807.4009). Equation numbers in brackets are theirs.
+# [Notebook 09](09_encoders.ipynb) turns the theory into working codes. This notebook stands alone, and its symbols
+# are this paper's: $k$, $y$, $M$ and $\phi$ do not mean what they mean in the notebooks on interacting copies.
 
 # %%
 import functools
@@ -71,7 +72,7 @@ if min(p, 1 - p) - D < 1e-6:
 #
 # A *message* $y$ is $M$ independent bits $y^\mu = \pm 1$, each $+1$ with probability $p$. An encoder turns it into
 # a *codeword* $s$ of $N$ bits, and a decoder turns $s$ into a reconstruction $\hat y$. The *rate* is $R = N/M$, and
-# the *distortion* $D$ is the mean fraction of bits where $\hat y^\mu \ne y^\mu$.
+# the *distortion* $D$ is the mean fraction of bits where $\hat y^\mu \ne y^\mu$. This is the paper's Fig. 1.
 
 # %%
 fig, ax = plt.subplots(figsize=(7, 1.5))
@@ -109,9 +110,10 @@ report.figure(fig, "compression-fig1-encoder-decoder")
 # |---|---|---|---|
 # | I, parity tree | $f_k(u_l)$ | $\prod_l \tau_l$ | (5) |
 # | II, committee tree ($K$ odd) | $f_k(u_l)$ | $\mathrm{sgn} \sum_l \tau_l$ | (6) |
-# | III, output committee | $\mathrm{sgn}\, u_l$ | $f_k(\sum_l \tau_l / \sqrt{K})$ | (7) |
+# | III, output committee | $\mathrm{sgn} u_l$ | $f_k(\sum_l \tau_l / \sqrt{K})$ | (7) |
 #
 # With $K = 1$, decoders I and II are both the non-monotonic *perceptron*. We say that a unit *fires* if $\tau_l = +1$.
+# All three have the shape of the paper's Fig. 2.
 
 # %%
 fig, ax = plt.subplots(figsize=(6.4, 3))
@@ -182,8 +184,9 @@ pd.DataFrame(
 # Z = \sum_s e^{-\beta E(s)}.
 # $$
 #
-# The free energy per source bit is $F = -\langle \ln Z \rangle / (\beta M)$, where the brackets average over $x$
-# and $y$. Suppose for now that different codewords give independent outputs, so that $Z$ stays near its mean.
+# The free energy per source bit is $F = -\langle \ln Z \rangle / (\beta M)$, where the brackets average over $x$.
+# The message stays fixed: only its number of ones matters, and that is $pM$ in a typical message. Suppose for now that
+# different codewords give independent outputs, so that $Z$ stays near its mean and $\langle \ln Z \rangle \approx \ln \langle Z \rangle$.
 #
 # For large $n$ a field is a standard Gaussian, with density $\phi$ and upper tail $H(k) = \int_k^\infty \phi$. So
 # $f_k(u) = +1$ with probability $r = 1 - 2H(k)$, and the *bias* $A = P(\hat y = +1)$ is a sum over the number $c$ of
@@ -275,6 +278,10 @@ say(
     f"The formulas give $A = {ideal_A:.6f}$ and $R = {ideal_rate:.6f}$."
 )
 
+# %% [markdown]
+# The next figure cools a perceptron with the ideal bias, at the Shannon rate. Its entropy runs out just as its energy
+# reaches $D$.
+
 # %%
 [perceptron_point] = shannon_points(ParityTree(1), p, D)
 betas = ideal_beta * np.linspace(0.02, 1.6, 80)
@@ -353,7 +360,7 @@ for (bias, loss), curve in gaps.groupby(["p", "D"]):
 ax.plot(sizes, 1 / sizes, "--", color="C6", lw=1, label="$1/K$")
 ax.plot([], [], "v", color="C6", ms=6, fillstyle="none", label="no gap")
 ax.set_xticks(10.0 ** np.arange(1, 7), [f"$10^{power}$" for power in range(1, 6)] + ["$\\infty$"])
-ax.set(xlabel="$K$", ylabel="best rate $-\\, R(D)$", title="The output committee's gap to the Shannon bound")
+ax.set(xlabel="$K$", ylabel="best rate $- R(D)$", title="The output committee's gap to the Shannon bound")
 fig.legend(loc="outside lower center", ncols=4)
 report.figure(fig, "compression-output-committee-gap", gaps.assign(error=0))
 
@@ -392,36 +399,36 @@ say(
 # same overlap $q$. Such fields can be built from a shared Gaussian $t_l$ and private ones $z_l^a$:
 #
 # $$
-# u_l^a = \sqrt{q}\, t_l + \sqrt{1-q}\, z_l^a.
+# u_l^a = \sqrt{q} t_l + \sqrt{1-q} z_l^a.
 # $$
 #
 # Given $t = (t_1, \dots, t_K)$ the replicas are independent. Each has a bias $A(t)$, computed as before but with
 # shifted and narrowed fields, and so a mean weight $Z_\pm(t)$. One source bit then contributes
-# $\mathbb{E}_t Z_\pm(t)^\nu \approx 1 + \nu\, \mathbb{E}_t \ln Z_\pm(t)$, and all of them together $e^{\nu M G}$, with
+# $\mathbb{E}_t Z_\pm(t)^\nu \approx 1 + \nu \mathbb{E}_t \ln Z_\pm(t)$, and all of them together $e^{\nu M G}$, with
 #
 # $$
-# G(q) = p\, \mathbb{E}_t \ln Z_+(t) + (1-p)\, \mathbb{E}_t \ln Z_-(t).
+# G(q) = p \mathbb{E}_t \ln Z_+(t) + (1-p) \mathbb{E}_t \ln Z_-(t).
 # $$
 #
 # **The codewords.** How many sets of replicas have overlap $q$? Enforce each of the $\nu(\nu-1)/2$ overlaps with a
 # multiplier $\hat q$. One bit of the codeword then contributes
 #
 # $$
-# e^{-\hat q q\, \nu(\nu-1)/2} \sum_{s^1 \dots s^\nu} e^{\hat q \sum_{a<b} s^a s^b}
-# = e^{-\hat q q\, \nu(\nu-1)/2 - \nu \hat q/2}\; \mathbb{E}_z \big( 2 \cosh \sqrt{\hat q}\, z \big)^\nu,
+# e^{-\hat q q \nu(\nu-1)/2} \sum_{s^1 \dots s^\nu} e^{\hat q \sum_{a<b} s^a s^b}
+# = e^{-\hat q q \nu(\nu-1)/2 - \nu \hat q/2} \mathbb{E}_z \big( 2 \cosh \sqrt{\hat q} z \big)^\nu,
 # $$
 #
 # where a Gaussian $z$ has undone the square $(\sum_a s^a)^2$. Keeping the first order in $\nu$ and adding both parts,
 #
 # $$
-# -\beta F = G(q) + R \Big[ \mathbb{E}_z \ln 2 \cosh (\sqrt{\hat q}\, z) - \frac{\hat q (1-q)}{2} \Big].
+# -\beta F = G(q) + R \Big[ \mathbb{E}_z \ln 2 \cosh (\sqrt{\hat q} z) - \frac{\hat q (1-q)}{2} \Big].
 # \qquad (53), (57), (61)
 # $$
 #
 # This must be stationary in $\hat q$ and $q$, which gives the *saddle equations*
 #
 # $$
-# q = \mathbb{E}_z \tanh^2 (\sqrt{\hat q}\, z), \qquad \hat q = -\frac{2}{R}\, G'(q). \qquad (55), (59), (63)
+# q = \mathbb{E}_z \tanh^2 (\sqrt{\hat q} z), \qquad \hat q = -\frac{2}{R} G'(q). \qquad (55), (59), (63)
 # $$
 #
 # For the perceptron, all this is a few lines. The library does the same with $K$ Gaussian integrals.
@@ -436,8 +443,8 @@ G, spins = (
     weights @ minus_beta_F(A, p, beta, 0),
     weights @ np.log(2 * np.cosh(q_hat**0.5 * t)) - q_hat * (1 - q) / 2,
 )
-print(
-    f"F by hand {-(G + rate * spins) / beta:.8f}, by the library {overlap_free_energy(ParityTree(1), q, k, p, beta, rate):.8f}"
+say(
+    f"$F$ by hand: {-(G + rate * spins) / beta:.8f}. By the library: {overlap_free_energy(ParityTree(1), q, k, p, beta, rate):.8f}."
 )
 
 # %% [markdown]
@@ -475,13 +482,13 @@ report.figure(fig, "compression-free-energy-overlap", pd.concat(rows).assign(err
 # small $q$, shifting and narrowing the fields changes the bias by
 #
 # $$
-# A(t) - A = \sqrt{q} \sum_l a_l t_l + \frac{q}{2} \sum_{l, m} a_{lm} (t_l t_m - \delta_{lm}) + \dots,
-# \qquad a_l = \mathbb{E}[\chi u_l], \qquad a_{lm} = \mathbb{E}[\chi\, (u_l u_m - \delta_{lm})].
+# A(t) - A = \sqrt{q} \sum_l h_l t_l + \frac{q}{2} \sum_{l, m} h_{lm} (t_l t_m - \delta_{lm}) + \dots,
+# \qquad h_l = \mathbb{E}[\chi u_l], \qquad h_{lm} = \mathbb{E}[\chi (u_l u_m - \delta_{lm})].
 # $$
 #
-# Mirror symmetry makes $\chi$ even, so $a_l = 0$. That is why $q = 0$ is a saddle at all: a monotonic perceptron
-# has $a_l \ne 0$ and $G'(0) \ne 0$. What remains has mean zero and variance $S q^2 / 2$, where the *sensitivity* is
-# $S = \sum_{l,m} a_{lm}^2$. Expanding $\ln Z_\pm$ to second order gives $G(q) = G(0) - R_{\rm AT}\, q^2 / 4$, with
+# Mirror symmetry makes $\chi$ even, so $h_l = 0$. That is why $q = 0$ is a saddle at all: a monotonic perceptron
+# has $h_l \ne 0$ and $G'(0) \ne 0$. What remains has mean zero and variance $S q^2 / 2$, where the *sensitivity* is
+# $S = \sum_{l,m} h_{lm}^2$. Expanding $\ln Z_\pm$ to second order gives $G(q) = G(0) - R_{\rm AT} q^2 / 4$, with
 #
 # $$
 # R_{\rm AT} = (1 - e^{-\beta})^2 \Big( \frac{p}{Z_+^2} + \frac{1-p}{Z_-^2} \Big) S.
@@ -490,27 +497,27 @@ report.figure(fig, "compression-free-energy-overlap", pd.concat(rows).assign(err
 # In the codewords' part $\hat q \approx q$, and the square bracket is $\ln 2 + q^2/4$. Together,
 #
 # $$
-# F(q) - F(0) = \frac{R_{\rm AT} - R}{4 \beta}\, q^2 + \dots
+# F(q) - F(0) = \frac{R_{\rm AT} - R}{4 \beta} q^2 + \dots
 # $$
 #
 # So $q = 0$ is stable if $R > R_{\rm AT}$. At $q = 0$ the Hessian has no terms that couple different pairs of
 # replicas, so perturbations that break replica symmetry turn unstable at the same rate: this is the de
 # Almeida–Thouless (AT) condition (72).
 #
-# It remains to find $S$. In decoders I and II each unit is even, so only $a_{ll}$ survives. It is the chance that
+# It remains to find $S$. In decoders I and II each unit is even, so only $h_{ll}$ survives. It is the chance that
 # unit $l$ decides the output (with a sign), times $\int_{-k}^{k} (u^2 - 1) \phi = -2k\phi(k)$:
 #
 # $$
-# S_{\rm I} = K \big[ 2k\phi(k)\, (2r-1)^{K-1} \big]^2, \qquad
+# S_{\rm I} = K \big[ 2k\phi(k) (2r-1)^{K-1} \big]^2, \qquad
 # S_{\rm II} = K \Big[ 2k\phi(k) \binom{K-1}{(K-1)/2} \big( r(1-r) \big)^{(K-1)/2} \Big]^2.
 # $$
 #
-# In decoder III the sign of a field says nothing about its size, so $a_{ll} = 0$, and for $l \ne m$ we have
-# $a_{lm} = (\mathbb{E}|u|)^2\, \mathbb{E}[\chi \tau_l \tau_m]$ with $\mathbb{E}|u| = \sqrt{2/\pi}$. If at least
+# In decoder III the sign of a field says nothing about its size, so $h_{ll} = 0$, and for $l \ne m$ we have
+# $h_{lm} = (\mathbb{E}|u|)^2 \mathbb{E}[\chi \tau_l \tau_m]$ with $\mathbb{E}|u| = \sqrt{2/\pi}$. If at least
 # $j = \lceil (K - k\sqrt{K})/2 \rceil$ units must fire for the output $+1$, and at least $j$ must not,
 #
 # $$
-# S_{\rm III} = \frac{K(K-1)}{\pi^2\, 4^{K-2}} \Big[ \binom{K-2}{j-1} - \binom{K-2}{j-2} \Big]^2.
+# S_{\rm III} = \frac{K(K-1)}{\pi^2 4^{K-2}} \Big[ \binom{K-2}{j-1} - \binom{K-2}{j-2} \Big]^2.
 # $$
 #
 # For $K \to \infty$ the sum of signs is one Gaussian field, with the overlap $(2/\pi) \arcsin q$. So the limit is a
@@ -606,21 +613,36 @@ def at_line_figure(decoder, p):
     return fig, table.melt(["K", "p", "D"], var_name="curve").assign(error=0)
 
 
+# %% [markdown]
+# **Fig. 3:** the parity tree, on the biased source.
+
 # %%
 fig, table = at_line_figure(parity, p)
 report.figure(fig, "compression-fig3-parity-at-line", table)
+
+# %% [markdown]
+# **Fig. 4:** the committee tree, on the unbiased source.
 
 # %%
 fig, table = at_line_figure(committee, 0.5)
 report.figure(fig, "compression-fig4-committee-at-line-unbiased", table)
 
+# %% [markdown]
+# **Fig. 5:** the committee tree, on the biased source.
+
 # %%
 fig, table = at_line_figure(committee, p)
 report.figure(fig, "compression-fig5-committee-at-line-biased", table)
 
+# %% [markdown]
+# **Fig. 6:** the output committee, on the unbiased source, with our limit $K = \infty$ beside it.
+
 # %%
 fig, table = at_line_figure(OutputCommittee(output_K), 0.5)
 report.figure(fig, "compression-fig6-output-committee-at-line-unbiased", table)
+
+# %% [markdown]
+# **Fig. 7:** the output committee, on the biased source.
 
 # %%
 fig, table = at_line_figure(OutputCommittee(output_K), p)
@@ -643,15 +665,16 @@ def by_quadrature(decoder, k, p, beta):
 
 
 # %% [markdown]
-# **By counting,** with no replicas and no Gaussians. $Z$ stays near its mean only if $\langle Z^2 \rangle$ is
+# **By counting,** with no replicas and no Gaussians. $Z$ is sure to stay near its mean if $\langle Z^2 \rangle$ is
 # dominated by pairs of unrelated codewords. The pairs with a small overlap $q$ are rarer than those by a factor
 # $e^{-M R q^2 / 2}$. But their outputs have a covariance $C(q)$, which raises their joint weight on each source bit
 # by a factor $1 + (1 - e^{-\beta})^2 C / Z_\pm^2$. They win if the logarithm of that, averaged over the source,
-# exceeds $R q^2 / 2$.
+# exceeds $R q^2 / 2$. In general that shows only that this guarantee fails. But both sides are exact to order $q^2$, and
+# the rate at which they balance is $R_{\rm AT}$, which is what we want to check.
 #
-# $C(q)$ is a binomial sum. In one unit, let $a$ be the part of $s \cdot x$ from the bits where the two codewords
-# agree, and $b$ the rest. The two fields are $a + b$ and $a - b$, and both lie between `low` and `high` if $a$ is
-# at least $|b|$ inside either end.
+# $C(q)$ is a binomial sum. In one unit, let $v$ be the part of $s \cdot x$ from the bits where the two codewords
+# agree, and $w$ the rest. The two fields are $v + w$ and $v - w$, and both lie between `low` and `high` if $v$ is
+# at least $|w|$ inside either end.
 
 
 # %%
@@ -666,8 +689,8 @@ def joint_firing(decoder, k, q, n=4_000_000):
             0,
         )
 
-    same, b = round(n * (1 + q) / 2), 2 * np.arange(-6000, 6001)
-    one, both = between(low, high, n), between(b, b, n - same) @ between(low + abs(b), high - abs(b), same)
+    same, w = round(n * (1 + q) / 2), 2 * np.arange(-6000, 6001)
+    one, both = between(low, high, n), between(w, w, n - same) @ between(low + abs(w), high - abs(w), same)
     return np.array([[1 - 2 * one + both, one - both], [one - both, both]])
 
 

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # From theory to working codes
 #
-# Notebook 06 showed that a non-monotonic perceptron *has* a codeword at the Shannon bound for almost every message.
+# [Notebook 06](06_compression.ipynb) showed that a non-monotonic perceptron *has* a codeword at the Shannon bound for almost every message.
 # **Can we find it?**
 #
 # Trying every codeword works up to some thirty bits, and tests the theory directly. For a thousand bits, message
@@ -258,11 +258,11 @@ report.figure(fig, "encoders-exact-search", table)
 # \Gamma_l = -\frac{1}{n} \sum_\mu \frac{\partial g_l^\mu}{\partial \omega_l^\mu}, \qquad m_i = \tanh B_i.
 # $$
 #
-# **Closing the loop.** Removing $\mu$ takes one term out of $B_i$, so $m_{i \to \mu} = m_i - (1 - m_i^2)\, x_i^\mu g_l^\mu / \sqrt{n}$,
+# **Closing the loop.** Removing $\mu$ takes one term out of $B_i$, so $m_{i \to \mu} = m_i - (1 - m_i^2) x_i^\mu g_l^\mu / \sqrt{n}$,
 # and
 #
 # $$
-# \omega_l^\mu = \frac{1}{\sqrt{n}} \sum_{i \in l} x_i^\mu m_i - V_l\, g_l^\mu,
+# \omega_l^\mu = \frac{1}{\sqrt{n}} \sum_{i \in l} x_i^\mu m_i - V_l g_l^\mu,
 # $$
 #
 # with the $g$ of the previous step. The last term, Onsager's, cancels the echo of a source bit on itself. One step
@@ -288,7 +288,7 @@ x, y = rng.choice([-1, 1], (M, N)) / N**0.5, np.where(random_message(M, 0.5, rng
 # %% [markdown]
 # ### Stable means hard
 #
-# By mirror symmetry, $m = 0$ is a fixed point, and it tells us nothing. Near it $g \approx \omega\, \partial g / \partial \omega$,
+# By mirror symmetry, $m = 0$ is a fixed point, and it tells us nothing. Near it $g \approx \omega \partial g / \partial \omega$,
 # and the mean square $q$ of the $m_i$ is multiplied at each step by $\sum_\mu (\partial g / \partial \omega)^2 / N$. This is
 # the ratio $R_{\rm AT} / R$ of notebook 06:
 
@@ -296,14 +296,14 @@ x, y = rng.choice([-1, 1], (M, N)) / N**0.5, np.where(random_message(M, 0.5, rng
 tiny = 1e-3 * rng.standard_normal((20, N))
 growth = np.mean([(step(x, y, m, 0, k, beta)[0] ** 2).mean() / (m**2).mean() for m in tiny])
 ratio = thermodynamics(ParityTree(1), k, 0.5, beta, N / M).at_rate / (N / M)
-print(f"one step multiplies q by {growth:.2f}; R_AT / R is {ratio:.2f}")
+say(f"One step multiplies $q$ by {growth:.2f}, and $R_{{\\rm AT}} / R$ is {ratio:.2f}.")
 
 # %% [markdown]
 # So where the paper's solution is stable, message passing falls back to $m = 0$. We must break the symmetry
 # by hand. *Inertia* lets each bit remember a fraction $\rho$ of its last mean, as an extra field:
 #
 # $$
-# m_i \leftarrow \tanh \big( B_i + \mathrm{artanh}(\rho\, m_i) \big).
+# m_i \leftarrow \tanh \big( B_i + \mathrm{artanh}(\rho m_i) \big).
 # $$
 #
 # Raising $\rho$ slowly from 0 makes the means commit, and their signs are the codeword.
