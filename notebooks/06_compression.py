@@ -110,7 +110,7 @@ report.figure(fig, "compression-fig1-encoder-decoder")
 # |---|---|---|---|
 # | I, parity tree | $f_k(u_l)$ | $\prod_l \tau_l$ | (5) |
 # | II, committee tree ($K$ odd) | $f_k(u_l)$ | $\mathrm{sgn} \sum_l \tau_l$ | (6) |
-# | III, output committee | $\mathrm{sgn} u_l$ | $f_k(\sum_l \tau_l / \sqrt{K})$ | (7) |
+# | III, output committee | $\mathrm{sgn}(u_l)$ | $f_k(\sum_l \tau_l / \sqrt{K})$ | (7) |
 #
 # With $K = 1$, decoders I and II are both the non-monotonic *perceptron*. We say that a unit *fires* if $\tau_l = +1$.
 # All three have the shape of the paper's Fig. 2.

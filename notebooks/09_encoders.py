@@ -288,7 +288,7 @@ x, y = rng.choice([-1, 1], (M, N)) / N**0.5, np.where(random_message(M, 0.5, rng
 # %% [markdown]
 # ### Stable means hard
 #
-# By mirror symmetry, $m = 0$ is a fixed point, and it tells us nothing. Near it $g \approx \omega \partial g / \partial \omega$,
+# By mirror symmetry, $m = 0$ is a fixed point, and it tells us nothing. Near it $g \approx (\partial g / \partial \omega) \omega$,
 # and the mean square $q$ of the $m_i$ is multiplied at each step by $\sum_\mu (\partial g / \partial \omega)^2 / N$. This is
 # the ratio $R_{\rm AT} / R$ of notebook 06:
 
