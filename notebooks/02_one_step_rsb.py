@@ -236,7 +236,8 @@ def plain_trace(alpha, size, sweeps, run, seed):
 #    cannot depend on $X$, is corrected for its fluctuations.
 #
 # None of them changes the equations. To see that, we compare the two on either side of the clustering threshold,
-# which `thresholds` finds by the methods of [04_thresholds](04_thresholds.ipynb).
+# which `thresholds` finds by the methods of [04_thresholds](04_thresholds.ipynb). Our lines can afford only a small
+# population, which biases them by about the degree over its size; that shows at large $k$.
 
 # %%
 precision = 0.01 * 2 ** (k - 5)  # thresholds roughly double with each step in k
@@ -256,7 +257,7 @@ def rounded(alpha, digits=2):
 # %%
 short, runs = 10, 4
 for alpha in (rounded(factor * weak.dynamic.value) for factor in (0.85, 1.1)):
-    size = max(int(150_000 / (alpha * k)), 200)
+    size = max(int(150_000 / (alpha * k)), 1000)
     points = [dict(alpha=alpha, size=size, sweeps=short, run=run) for run in range(runs)]
     plain = np.array(sweep(plain_trace, points, seed=seed, label="plain NumPy"))
     fast = overlap_trace(model, alpha, "HO", population=100_000, sweeps=short, seed=seed)
