@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import replicalab
 
 CALLER = """
@@ -24,10 +26,11 @@ print(*(run(10) for run in kernels), sum(sum(run.stats.cache_hits.values()) for 
 """
 
 
-def test_compiled_code_is_reused_until_a_callee_in_another_file_changes(tmp_path):
+@pytest.mark.parametrize("cache", ["cache", "replicalab/caller.py/not-a-folder"])
+def test_compiled_code_is_reused_until_a_callee_in_another_file_changes(tmp_path, cache):
     package = shutil.copytree(Path(replicalab.__file__).parent, tmp_path / "replicalab")
     (package / "caller.py").write_text(CALLER)
-    environment = os.environ | {"REPLICALAB_CACHE": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+    environment = os.environ | {"REPLICALAB_CACHE": str(tmp_path / cache), "PYTHONDONTWRITEBYTECODE": "1"}
 
     def run(offset):
         (package / "callee.py").write_text(CALLEE.format(offset))

@@ -80,6 +80,11 @@ def test_other_edits_do_not(old, new):
     assert fingerprint_of(CELLS.replace(old, new)) == fingerprint_of(CELLS)
 
 
+def test_a_global_named_like_an_attribute_is_not_read():
+    assert "Box(x).volume" in CELLS
+    assert fingerprint_of(CELLS + "volume = 1") == fingerprint_of(CELLS)
+
+
 def test_a_library_edit_counts_only_where_it_is_imported(tmp_path):
     copy = shutil.copytree(LIBRARY, tmp_path / "replicalab", ignore=shutil.ignore_patterns("__pycache__"))
     (copy / "outer.py").write_text("from replicalab.inner import g\n\ndef f(): return g()\n")

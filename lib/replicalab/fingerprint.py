@@ -1,6 +1,7 @@
 """Hashes of a sweep's task and arguments, which name its cached results and spawn its seeds."""
 
 import dataclasses
+import dis
 import functools
 import hashlib
 import inspect
@@ -103,8 +104,9 @@ class Fingerprint:
         function = value if inspect.isfunction(value) else getattr(value, "__wrapped__", value)
         if not inspect.isfunction(function):
             return repr(value)
-        names = sorted(_names(function.__code__))
-        read = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        uses, namespace = set(_names(function.__code__)), function.__globals__
+        names = sorted({name for name, _ in uses})
+        read = {name: namespace[name] for name in names if (name, True) in uses and name in namespace}
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         modules = [item for item in [*read.values(), *cells] if inspect.ismodule(item)]
         imported = [self._release(name) for name in names if name.startswith("replicalab")]
@@ -142,6 +144,10 @@ def _fields(instance: Any) -> dict[str, Any]:
     return {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}
 
 
-def _names(code: types.CodeType) -> set[str]:
-    inner = (_names(constant) for constant in code.co_consts if isinstance(constant, types.CodeType))
-    return set(code.co_names).union(*inner)
+def _names(code: types.CodeType) -> Iterator[tuple[str, bool]]:
+    """Each name in `code` and its inner functions, and whether it is read as a global, not an attribute."""
+    for step in dis.get_instructions(code):
+        if step.opcode in dis.hasname:
+            yield step.argval, step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
+        elif isinstance(step.argval, types.CodeType):
+            yield from _names(step.argval)

@@ -5,8 +5,9 @@ import time
 import numpy as np
 
 from replicalab.bicoloring import Model, discontinuous_threshold, kesten_stigum, overlap_trace
+from replicalab.bicoloring.continuation import _Walk
 from replicalab.bicoloring.rs_curve import rs_curve
-from replicalab.estimates import batch_mean
+from replicalab.estimates import batch_mean, sample_mean
 from tests.reference.appendix_b4 import literal_overlap, literal_start, literal_sweep
 
 GAMMA, ALPHA = 0.01, 9.8
@@ -51,6 +52,7 @@ def targets():
     efficiency = plain_mean.error**2 * plain_seconds / (fast_mean.error**2 * fast_seconds)
     couplings = 0, 0.01, 0.04, 0.1, 0.2, 0.5, 2
     folds = [timed(discontinuous_threshold, Model(5, 2, g), 0.003)[1] for g in couplings]
+    steep = timed(discontinuous_threshold, Model(5, 2, 0.125), 0.003)[1]
     stabilities = [timed(kesten_stigum, Model(5, 2, g))[1] for g in (*couplings, 0.38)]
     print("| job | B.4 | here | ratio | target |\n|---|---|---|---|---|")
     print(
@@ -59,6 +61,7 @@ def targets():
     )
     for job, baseline, seconds, target in [
         ("α_disc to ±0.003, slowest of 7 γ", 8 * 300 * 1e5 * element, max(folds), "1,000×"),
+        ("the same beside the RS end point, γ = 0.125", 8 * 300 * 1e5 * element, steep, "1,000×"),
         ("α_KS, slowest of 8 γ", 1e5 * element, max(stabilities), "5×"),
     ]:
         print(f"| {job} | {baseline:,.1f} s | {seconds:.2f} s | {baseline / seconds:,.0f}× | {target} |")
@@ -77,6 +80,21 @@ def breadth():
         print(f"| {k} | {copies} | {gamma} | {alpha * k:g} | {costs} |")
 
 
+def accuracy():
+    """Is the reported error the real one, and is the bias of a finite population below it?"""
+    model = Model(5, 2, GAMMA)
+    runs = [discontinuous_threshold(model, 0.003, seed) for seed in range(24)]
+    values, reported = [run.value for run in runs], np.mean([run.error for run in runs])
+    print(f"\nα_disc over 24 seeds: {sample_mean(values)}")
+    print(f"scatter {np.std(values, ddof=1):.4f}, reported {reported:.4f}")
+    log_signal = np.log(-np.mean(values) * np.log1p(-np.mean([run.overlap for run in runs])))
+    print("\n| population | α at the fold |\n|---|---|")
+    for size in 1000, 4000, 32_000, 250_000:
+        walk = _Walk(model, "free", size, np.random.default_rng(0))
+        print(f"| {size:,} | {batch_mean(walk.hold(log_signal, min(3 * 10**8 // size, 10**5), 60)[0], 32)} |")
+
+
 if __name__ == "__main__":
     targets()
     breadth()
+    accuracy()
