@@ -11,7 +11,7 @@ dependencies:
   - joblib>=1.4
   - jupytext>=1.16
   - matplotlib-base>=3.9
-  - numba>=0.61
+  - numba>=0.65
   - numpy>=2.0
   - pandas>=2.2
   - papermill>=2.6
