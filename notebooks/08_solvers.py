@@ -264,7 +264,7 @@ def fit_thresholds(histories):
 
 # %% [markdown]
 # A test on make-believe solvers with known thresholds: the misses, in units of the stated error, should have
-# mean 0 and spread 1.
+# mean 0 and spread 1. With very few trials the errors are too cautious, and the spread is smaller.
 
 # %%
 truths, histories = rng.uniform(-step, step, 300), []
@@ -304,7 +304,7 @@ decimated = contest("decimation", models, decimation_n, [0], decimation_trials)
 # ## Success against density
 #
 # Each point is the fraction solved among the staircase's visits to that density. Densities visited fewer than
-# three times are left out of the picture.
+# three times are left out of the picture, unless there are no others.
 
 
 # %%
@@ -317,7 +317,8 @@ def success_rates(results):
                 {key: getattr(row, key) for key in IDENTITY}
                 | dict(alpha=alpha, value=rate.value, error=rate.error, trials=len(visits))
             )
-    return pd.DataFrame(rows).query("trials >= 3")
+    rates = pd.DataFrame(rows)
+    return rates[rates.trials >= rates.groupby(IDENTITY).trials.transform("max").clip(upper=3)]
 
 
 # %%
