@@ -9,6 +9,7 @@ import functools
 import os
 import pickle
 import time
+import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import BrokenExecutor, CancelledError
 from importlib.metadata import version
@@ -98,6 +99,7 @@ def _on_this_machine(jobs: dict[Path, functools.partial]) -> Generator[tuple[Pat
     workers = convert("REPLICALAB_JOBS", os.environ.get("REPLICALAB_JOBS") or joblib.cpu_count(), Jobs)
     # A notebook's kernel is ended by a signal; joblib's helper process then tidies up, and need not say so.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+    warnings.filterwarnings("ignore", "A worker stopped while")  # joblib renews those that have grown
     parallel = joblib.Parallel(
         workers if len(jobs) > 1 else 1, return_as="generator_unordered", batch_size=1, max_nbytes=None
     )
