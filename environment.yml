@@ -19,6 +19,7 @@ dependencies:
   - pydantic>=2.7
   - pyyaml>=6.0
   - scipy>=1.13
+  - threadpoolctl>=3.1
   - tqdm>=4.66
   # the extras "cluster" and "dev"
   - distributed>=2024.8

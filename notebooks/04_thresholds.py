@@ -523,7 +523,11 @@ def draw_weak_coupling(axes):
         0.96 * min(two_solutions.locked_begins.min(), single.dynamic.value),
         two_solutions.gamma.max(),
     )
-    axes.set(xlim=(max(left, alpha_axis[0]), alpha_axis[-1]), ylim=(-0.02 * reach, 1.15 * reach), title="Weak coupling, enlarged")
+    axes.set(
+        xlim=(max(left, alpha_axis[0]), alpha_axis[-1]),
+        ylim=(-0.02 * reach, 1.15 * reach),
+        title="Weak coupling, enlarged",
+    )
 
 
 # %%

@@ -31,10 +31,10 @@ def decimate(
 ) -> Colouring:
     """Run BP, fix the most magnetised `fraction` of the free spins (at least one), and repeat.
 
-    The spins of all copies compete, and each is fixed on its own. If BP has not converged after `max_sweeps`, its
-    current marginals are used. A contradiction doesn't stop the run either: the hard messages outvote each
-    other, and some hyperedge ends up violated. A failed run is repeated from other random messages, up to
-    `attempts` runs in all, and the best is returned.
+    The spins of all copies compete, and each is fixed on its own. If BP has not converged after `max_sweeps`,
+    its current marginals are used. A contradiction doesn't stop the run either: the hard messages outvote
+    each other, and some hyperedge ends up violated. A failed run is repeated from other random messages, up
+    to `attempts` runs in all, and the best is returned.
     """
     check_instance(model, graph)
     check_size(model, graph.edges.size + graph.n, np.float32)

@@ -1,14 +1,26 @@
 """Quadrature for a compound Poisson sum, which is what a variable node makes of RS factor messages."""
 
+import contextlib
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh, expm
 from scipy.special import factorial
+from threadpoolctl import ThreadpoolController
 
 Floats = NDArray[np.floating]
+
+_THREAD_POOLS = ThreadpoolController()
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """On matrices this small, NumPy's and SciPy's BLAS threads only fight each other: five times slower."""
+    with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+        yield
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import brentq, minimize_scalar
 
 from replicalab.bicoloring.model import Density, Model
-from replicalab.bicoloring.quadrature import Floats, compound_poisson
+from replicalab.bicoloring.quadrature import Floats, compound_poisson, one_thread
 from replicalab.bicoloring.rs_equations import MessageLaw, RSFixedPoint, default_order
 from replicalab.checks import checked, one_of
 
@@ -36,6 +36,7 @@ class RSCurve:
         self.direction = np.copysign(1, model.gamma) * favoured / np.linalg.norm(favoured)
         self.solve = functools.lru_cache(256)(self._solve)
 
+    @one_thread()
     def _solve(self, pull: float) -> tuple[float, MessageLaw]:
         rule = compound_poisson(np.zeros((1, self.direction.size)), np.ones(1), 0, self.order)
         law = MessageLaw(self.model, self.order, rule.nodes + pull * self.direction, rule.weights)

@@ -15,7 +15,7 @@ from scipy.special import factorial, logsumexp
 
 from replicalab.bicoloring.factor import partial_marginals, satisfaction
 from replicalab.bicoloring.model import Model
-from replicalab.bicoloring.quadrature import Floats, Rule, compound_poisson
+from replicalab.bicoloring.quadrature import Floats, Rule, compound_poisson, one_thread
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,7 @@ class MessageLaw:
         """The law of the next field."""
         return compound_poisson(self.jumps, self.jump_weights, alpha * self.model.k, self.order)
 
+    @one_thread()
     def _growth(self, alpha: float, odd: bool) -> float:
         """The top eigenvalue of the linear map of E[ε εᵀ; field] for odd ε, and of E[ε; field] for even ε."""
         k, nodes = self.model.k, len(self.weights)

@@ -1,0 +1,54 @@
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from replicalab import cli
+
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(text, language):
+    return re.findall(rf"```{language}\n(.*?)```", text, flags=re.DOTALL)
+
+
+def test_the_library_example_prints_what_its_comments_say(capsys):
+    (example,) = blocks(README, "python")
+    exec(example, {})
+    promised = re.findall(r"print\(.*\) +# (?:about )?([\d.]+)", example)
+    printed = [float(line.split()[0]) for line in capsys.readouterr().out.splitlines()]
+    assert printed == pytest.approx([float(number) for number in promised], abs=0.01)
+
+
+@pytest.mark.parametrize("page", ["cavity", "compression", "instances"])
+def test_the_manual_s_examples_run(page):
+    examples = blocks((ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8"), "python")
+    assert examples
+    exec(examples[0], {})
+
+
+def test_the_rerun_example_writes_its_figure(tmp_path, monkeypatch):
+    (command,) = re.findall(r"^\.venv/bin/replicalab run (.*)$", README, flags=re.MULTILINE)
+    monkeypatch.chdir(tmp_path)
+    arguments = shlex.split(command, comments=True)
+    cli.run(arguments, standalone_mode=False)
+    assert list(Path(arguments[-1]).glob("*-fig*.png"))
+
+
+def test_the_verdict_counts_are_those_of_the_claims():
+    verdicts = pd.read_csv(ROOT / "figures" / "claims.csv").verdict
+    stated = re.search(
+        r"Of (\d+) checkable claims, (\d+) are reproduced, (\d+) differ and (\d+) are slips", README
+    )
+    counts = [(verdicts == each).sum() for each in ("reproduced", "differs", "slip of the pen")]
+    assert list(map(int, stated.groups())) == [len(verdicts), *counts]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
