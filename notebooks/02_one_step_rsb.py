@@ -165,7 +165,7 @@ def variable_messages(psi, owner, size):
 
 # %% [markdown]
 # *Population dynamics* represents the law of the pairs by a large sample, and a *sweep* replaces all its members. We
-# plant $X$ uniformly, and restore the remaining weight $\bar\eta(X)$ by resampling. We also flip each member at random,
+# plant $X$ uniformly, and restore the remaining weight $\bar\eta(X)$ by resampling. We also keep each member with its flip,
 # $X \to -X$. That is a symmetry of the model, and it stops a spurious oscillation of the magnetisation, which
 # [03_symmetry_reductions](03_symmetry_reductions.ipynb) explains.
 
@@ -182,8 +182,8 @@ def plain_sweep(pairs, alpha, rng):
     kept = rng.random(owner.size) < floor * psi[at_planted] / psi_bar[at_planted]
     pairs = np.array([variable_messages(each[:, kept], owner[kept], size) for each in (psi_bar, psi)])
     weights = pairs[0, planted, np.arange(size)]
-    pairs = pairs[..., rng.choice(size, size, p=weights / weights.sum())]
-    return np.where(rng.random(size) < 0.5, pairs, pairs[:, ::-1])
+    half = pairs[..., rng.choice(size, size // 2, p=weights / weights.sum())]
+    return np.concatenate([half, half[:, ::-1]], axis=-1)
 
 
 # %% [markdown]
@@ -255,7 +255,7 @@ def rounded(alpha, digits=2):
 # Both run a few sweeps from HO. In each pair of numbers below, the second is the library's.
 
 # %%
-short, runs = 10, 4
+short, runs = 10, 8
 for alpha in (rounded(factor * weak.dynamic.value) for factor in (0.85, 1.1)):
     size = max(int(150_000 / (alpha * k)), 1000)
     points = [dict(alpha=alpha, size=size, sweeps=short, run=run) for run in range(runs)]
