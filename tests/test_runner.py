@@ -1,5 +1,6 @@
 """The command, on a small notebook that takes every kind of parameter."""
 
+import functools
 import json
 import os
 import signal
@@ -219,7 +220,9 @@ def test_a_failure_is_short_and_keeps_the_partial_output():
 def test_ctrl_c_then_rerun_then_fresh(own_cache):
     command = ["run", "00_small.py", "-p", "gammas", "[1, 2, 9]"]
     Path("stall").touch()
-    process = launch(*command, "--jobs", "2", start_new_session=True)
+    # A shell starts background jobs with Ctrl-C ignored, and their children would inherit that.
+    interruptible = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = launch(*command, "--jobs", "2", start_new_session=True, preexec_fn=interruptible)
     while len(list(own_cache.glob("points/*/[!.]*"))) < 2:
         assert process.poll() is None
         time.sleep(0.05)
