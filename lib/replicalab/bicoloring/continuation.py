@@ -134,7 +134,7 @@ def _bracket_fold(walk: _Walk, floor: float) -> tuple[float, Estimate] | None:
 
 def _locate_fold(walk: _Walk, centre: float, precision: float) -> tuple[float, float]:
     """ln signal at the minimum of a local cubic fit, and by how much α there may miss its minimum."""
-    offsets, fine, window, sweeps = np.linspace(1, -1, 5), np.linspace(-1, 1, 2001), _WINDOW, 64
+    offsets, fine, window, sweeps = np.linspace(1, -1, 5), np.linspace(-1, 1, 2001), _WINDOW, 128
     while sweeps < 10_000:
         walk.hold(centre + window, 2 * _SETTLE)  # always come down from the stable side
         alphas = [batch_mean(walk.hold(centre + window * offset, sweeps)[0], 8) for offset in offsets]
