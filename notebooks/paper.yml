@@ -6,9 +6,9 @@
   runs: 16
   boundary_points: 24
 
+# A member has about three times the variance of an element of the paper's algorithm, so 350,000 match its 10⁵.
 02_one_step_rsb:
-  steps: 40
-  population: 100000
+  population: 350000
 
 03_symmetry_reductions:
   hyperedges: 240000
@@ -19,8 +19,7 @@
            0.14, 0.17, 0.2, 0.25, 0.3, 0.33, 0.35, 0.365, 0.37, 0.375, 0.378, 0.38, 0.39, 0.4, 0.45, 0.5, 0.6, 0.7,
            0.85, 1.0]
   precision: 0.002
-  population: 100000
-  runs: 5
+  population: 350000
 
 05_finite_size_bp:
   instances: 50
