@@ -83,9 +83,9 @@ def breadth():
 def accuracy():
     """Is the reported error the real one, and is the bias of a finite population below it?"""
     model = Model(5, 2, GAMMA)
-    runs = [discontinuous_threshold(model, 0.003, seed) for seed in range(24)]
+    runs = [discontinuous_threshold(model, 0.003, seed) for seed in range(80)]
     values, reported = [run.value for run in runs], np.mean([run.error for run in runs])
-    print(f"\nα_disc over 24 seeds: {sample_mean(values)}")
+    print(f"\nα_disc over 80 seeds: {sample_mean(values)}")
     print(f"scatter {np.std(values, ddof=1):.4f}, reported {reported:.4f}")
     log_signal = np.log(-np.mean(values) * np.log1p(-np.mean([run.overlap for run in runs])))
     print("\n| population | α at the fold |\n|---|---|")
