@@ -10,6 +10,7 @@ multiply the tables entry by entry, `contract`. Entries only need + - and *, so 
 rows, on floats and on SIMD lanes. The differences cancel near hard fields: callers clamp ψ from below.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,9 @@ from numpy.typing import NDArray
 
 from replicalab.bicoloring.model import MAX_COPIES
 from replicalab.compiled import inline
+from replicalab.unrolling import unrolled
 
-# Index arithmetic as constant tables, which the compiler folds where it unrolls and looks up where it can't.
-_STRIDE = 3 ** np.arange(MAX_COPIES)
-_LINE = np.arange(3 ** (MAX_COPIES - 1))
-_FIRST = np.array([_LINE // stride * 3 * stride + _LINE % stride for stride in _STRIDE])  # digit s is 0
-_SLOT = (np.arange(2**MAX_COPIES)[:, None] >> np.arange(MAX_COPIES) & 1) @ _STRIDE
+_SLOT = (np.arange(2**MAX_COPIES)[:, None] >> np.arange(MAX_COPIES) & 1) @ 3 ** np.arange(MAX_COPIES)
 
 
 @inline
@@ -31,38 +29,45 @@ def slot(state: Any) -> Any:
     return _SLOT[state]
 
 
-@inline
-def expand(table: Any, copies: int, size: int) -> None:
-    """Fill in a table of `size` = 3**copies entries whose `slot`s hold a message. The rest must be finite."""
-    for copy in range(copies):
-        for line in range(size // 3):
-            minus, step = _FIRST[copy, line], _STRIDE[copy]
-            table[minus + 2 * step] = table[minus] + table[minus + step]
+@functools.cache
+def _lines(copies: int) -> list[tuple[int, int, int]]:
+    """Entries that differ in one digit, which is 0, 1 and 2, and have no 2 in a higher one."""
+    return [
+        (minus, minus + step, minus + 2 * step)
+        for copy, step in enumerate(3**copy for copy in range(copies))
+        for higher in _SLOT[: 2 ** (copies - copy - 1)].tolist()
+        for minus in range(3 * step * higher, 3 * step * higher + step)
+    ]
 
 
-@inline
-def contract(table: Any, copies: int, size: int) -> None:
+@unrolled
+def expand(table: Any, copies: int) -> None:
+    """Fill in a table whose `slot`s hold a message."""
+    for minus, plus, summed in _lines(copies):
+        table[summed] = table[minus] + table[plus]
+
+
+@unrolled
+def contract(table: Any, copies: int) -> None:
     """Turn a product of tables into ψ, which is left in the `slot`s."""
-    for copy in range(copies):
-        for line in range(size // 3):
-            minus, step = _FIRST[copy, line], _STRIDE[copy]
-            table[minus] = table[minus + 2 * step] - table[minus]
-            table[minus + step] = table[minus + 2 * step] - table[minus + step]
+    for minus, plus, summed in reversed(_lines(copies)):
+        table[minus] = table[summed] - table[minus]
+        table[plus] = table[summed] - table[plus]
 
 
 def partial_marginals(messages: NDArray[np.floating]) -> NDArray[np.floating]:
     """Tables (3**copies, ...) of messages (2**copies, ...)."""
     copies = len(messages).bit_length() - 1
-    table = np.zeros((3**copies, *messages.shape[1:]))
+    table = np.empty((3**copies, *messages.shape[1:]))
     table[_SLOT[: 2**copies]] = messages
-    expand(table, copies, len(table))
+    expand(table, copies)
     return table
 
 
 def satisfaction(product: NDArray[np.floating], copies: int) -> NDArray[np.floating]:
     """ψ (2**copies, ...) from a product of tables (3**copies, ...)."""
     table = product.copy()
-    contract(table, copies, len(table))
+    contract(table, copies)
     return table[_SLOT[: 2**copies]]
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+import scipy  # its subpackages load on first use
 from numpy.typing import ArrayLike
-from scipy.stats import linregress
 
 from replicalab.checks import checked, real, whole
 from replicalab.estimates import Estimate, batch_mean
@@ -22,7 +22,7 @@ def _crossing(alphas: ArrayLike, distances: ArrayLike) -> LineFit:
     x, y = np.asarray(alphas, dtype=float), np.asarray(distances, dtype=float)
     if x.shape != y.shape or len(np.unique(x)) < 3 or not np.isfinite(y).all():
         raise ValueError("a fit needs one finite measurement for each alpha, and at least 3 different alphas")
-    line = linregress(x, y)
+    line = scipy.stats.linregress(x, y)
     root = -line.intercept / line.slope
     # The error comes from the scatter about the line, so it leaves out the bias of extrapolating.
     error = line.stderr / abs(line.slope) * np.sqrt(np.mean((x - root) ** 2))

@@ -210,11 +210,9 @@ def _kernels(k: int, copies: int) -> tuple[Any, Any, Any, Any]:
                     field[j * states + x] = row[x]
                     row[x] -= load(log_psi, edge * states + x * WIDTH)
                 _normalise(row, states)
-                for t in range(size):
-                    table[t] = zero
                 for x in range(states):
                     table[slot(x)] = row[x]
-                expand(table, copies, size)
+                expand(table, copies)
                 for t in range(size):
                     inputs[j * size + t] = table[t]
 
@@ -228,7 +226,7 @@ def _kernels(k: int, copies: int) -> tuple[Any, Any, Any, Any]:
                     table[t] = before[t] * after[j * size + t]
                     before[t] *= inputs[j * size + t]
                 table[size - 1] = zero  # for 1: this gives ψ - 1, whose digits matter at large degree
-                contract(table, copies, size)
+                contract(table, copies)
                 edge = (b * k + j) * WIDTH
                 for x in range(states):
                     excess, old = table[slot(x)], load(log_psi, edge * states + x * WIDTH)

@@ -29,7 +29,7 @@ from replicalab.bicoloring.population_kernels import (
     variable_pass,
 )
 from replicalab.bicoloring.quadrature import Floats
-from replicalab.bicoloring.rs_curve import Branch, replica_symmetric
+from replicalab.bicoloring.rs_curve import Branch, rs_curve
 from replicalab.checks import Seed, Sweeps, checked, one_of, real, whole
 from replicalab.simd import WIDTH, aligned_zeros
 
@@ -79,7 +79,8 @@ class Population:
         mean = rs_mean.astype(np.float32)
         self.members = np.tile(mean, (size, 1)), np.tile(mean[self.planted, None], size)
         self.shuffle = self.rng.permutation(size).astype(np.uint32)
-        self.luck = np.resize(self.rng.permutation(2**LUCK_BITS), 2**LUCK_BITS + WIDTH).astype(np.float32)
+        levels = self.rng.permutation(2**LUCK_BITS) / 2**LUCK_BITS
+        self.luck = np.resize(levels, len(levels) + WIDTH).astype(np.float32)
         self.flips = _flip_patterns(model.k - 1, self.rng)
         self.least_blocks = max(size // (WIDTH * model.orbits), 9)
         shape = 2 * self.least_blocks, model.orbits, len(self.row_state), WIDTH
@@ -98,8 +99,10 @@ class Population:
         whole_passes = math.ceil(rate * least / size) * size
         blocks = min(round(whole_passes / rate), 2 * least) if rate > 0 else least
         # Poisson quantiles, evenly spaced: the degrees have no sampling noise.
-        levels = (self.rng.permutation(blocks) + self.rng.random()) / blocks
-        return pdtr(np.arange(rate + 8 * math.sqrt(rate) + 8), rate).searchsorted(levels), doublings
+        levels = (np.arange(blocks) + self.rng.random()) / blocks
+        counts = pdtr(np.arange(rate + 8 * math.sqrt(rate) + 8), rate).searchsorted(levels)
+        self.rng.shuffle(counts)
+        return counts, doublings
 
     def sweep(self, alpha: float, rs_mean: Floats, polarised: float = 0) -> float:
         """Replace all the members, and return q1 per copy. A fraction `polarised` gets η = δ(·, X)."""
@@ -108,7 +111,7 @@ class Population:
         counts, doublings = self._plan(rate)
         blocks, spare = (buffer[: len(counts)] for buffer in self.buffers)
         first_seed, second_seed = self.rng.bit_generator.random_raw(2)
-        luck, kept = (self.luck + self.rng.random()) / 2**LUCK_BITS, np.empty(len(self.planted))
+        luck, kept = self.luck + self.rng.random() / 2**LUCK_BITS, np.empty(len(self.planted))
         tables, floor = (self.flips, luck), np.float32(self.floor)
         factor_pass(k, copies)(self.members, counts, tables, floor, first_seed, blocks, kept)
         for level in range(doublings):
@@ -116,8 +119,8 @@ class Population:
             blocks, spare = spare, blocks
 
         log_prior = self.log_prior.copy()
-        log_prior[: len(self.orbit)] -= rate * (kept[self.orbit] - kept.mean())
-        prior = np.tile(np.exp(log_prior).astype(np.float32), (len(self.planted), 1))
+        log_prior[: len(self.orbit)] -= rate * (kept[self.orbit] - kept.sum() / len(kept))
+        prior = np.exp(log_prior, dtype=np.float32)[None].repeat(len(kept), axis=0)
         weights = spare.reshape(-1)[: blocks[:, :, 0].size]
         overlap = variable_pass(copies)(blocks, prior, rs_mean[self.planted], weights)
         if polarised:
@@ -144,8 +147,7 @@ def overlap_trace(
     `start` is "HO" (every message polarised) or "LO" (one in a hundred). `branch` is the start of the RS
     solution beneath, as in `replica_symmetric`. The trace ends early with the first q1 under `stop_below`.
     """
-    rs = replica_symmetric(model, alpha, branch)
-    rs_mean = rs.weights @ rs.marginals
+    rs_mean = rs_curve(model).law(alpha, branch).mean
     members = Population(model, population, alpha, rs_mean, start, seed)
     trace = [members.sweep(alpha, rs_mean)]
     while len(trace) < sweeps and not trace[-1] < stop_below:

@@ -15,6 +15,7 @@ from replicalab.bicoloring.factor import contract, expand, slot
 from replicalab.bicoloring.model import MAX_COPIES
 from replicalab.compiled import inline, kernel
 from replicalab.simd import WIDTH, broadcast, if_less, lane_sum, load, maximum, minimum, registers, store
+from replicalab.unrolling import unrolled
 
 LUCK_BITS = 12
 
@@ -36,10 +37,10 @@ def _draw(random: Any, limit: int) -> tuple[Any, int]:
     return random, np.int64((random >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))  # type: ignore[return-value]
 
 
-@inline
-def _absorb(product: Any, table: Any, copies: int, size: int) -> None:
-    expand(table, copies, size)
-    for i in range(size):
+@unrolled
+def _absorb(product: Any, table: Any, copies: int) -> None:
+    expand(table, copies)
+    for i in range(3**copies):
         product[i] = product[i] * table[i] + _TINY  # the sum is free, and avoids slow subnormals
 
 
@@ -69,7 +70,6 @@ def factor_pass(k: int, copies: int) -> Callable[..., None]:
         ratios, chances = registers(samples, broadcast(0)), registers(orbits, broadcast(0))
         inputs, rs_psi = registers(k, np.int64(0)), np.empty((orbits, WIDTH), np.float32)
         population, gap, until_wrap, lane = len(etas), len(etas) // WIDTH // (k - 1), 0, 0
-        _fill(table, size, 0)
         kept[:] = 0
         for block in range(len(counts)):
             _fill(ratios, samples, 1)
@@ -85,9 +85,9 @@ def factor_pass(k: int, copies: int) -> Callable[..., None]:
                         inputs[j] = inputs[j] + WIDTH if inputs[j] + WIDTH < population else 0
                         for x in range(states):
                             table[slot(x)] = load(rs_etas, _orbit(x, copies) * population + inputs[j])
-                        _absorb(psi, table, copies, size)
+                        _absorb(psi, table, copies)
                     until_wrap = (until_wrap or population) - WIDTH
-                    contract(psi, copies, size)
+                    contract(psi, copies)
                     for orbit in range(orbits):  # ψ̄ ignores flips, so its lanes are the next 16 candidates
                         store(rs_psi, orbit * WIDTH, psi[slot((1 << orbit) - 1)])
 
@@ -100,8 +100,8 @@ def factor_pass(k: int, copies: int) -> Callable[..., None]:
                     )
                     for x in range(states):
                         table[slot(x)] = if_less(flipped, 0.5, eta[x], eta[states - 1 - x])
-                    _absorb(psi, table, copies, size)
-                contract(psi, copies, size)
+                    _absorb(psi, table, copies)
+                contract(psi, copies)
                 for x in range(states):
                     psi[slot(x)] = maximum(psi[slot(x)], _ROUNDING)
 

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+import scipy  # its subpackages load on first use
+from numpy.typing import NDArray
 from scipy.optimize import brentq, minimize_scalar
 
 from replicalab.bicoloring.model import Density, Model
@@ -107,23 +108,26 @@ class RSCurve:
             low, high = high, 4 * high
         return brentq(lambda pull: self.alpha(pull) - alpha, low, high, xtol=1e-14, rtol=1e-11)
 
-    def table(self, branch: str) -> Floats:
-        """Rows ln pull, ln α and E η̄(X) for each X, finely spaced along one branch."""
+    def law(self, alpha: float, start: str) -> MessageLaw:
+        return self.solve(self.pull(alpha, start))[1]
+
+    def table(self, branch: str) -> tuple[Floats, NDArray[np.bool_]]:
+        """Finely spaced rows ln pull, ln α and E η̄(X) for each X, and which columns lie on `branch`."""
 
         def row(pull: float) -> Floats:
             alpha, law = self.solve(pull)
-            return np.array([alpha, *law.messages @ law.weights])
+            return np.array([alpha, *law.mean])
 
         if self.uncoupled and (branch == "free" or self.spinodals is None):
-            return np.array([0, *row(0.0)])[:, None]
+            return np.array([0, *row(0.0)])[:, None], np.array([True])
         pulls = self._unsaturated_grid()
         pulls = [*pulls[0] / 2 ** np.arange(0 if self.uncoupled else 5, 0, -1), *pulls]
-        low, high = pulls[0], pulls[-1]
-        if self.spinodals is not None:
-            low, high = (low, self.spinodals[0]) if branch == "free" else (self.spinodals[1], high)
-        fine = np.linspace(np.log(low), np.log(high), 1000)
-        log_alpha, *log_mean = CubicSpline(np.log(pulls), np.log([row(pull) for pull in pulls]))(fine).T
-        return np.array([fine, log_alpha, *np.exp(log_mean)])
+        fine = np.geomspace(pulls[0], pulls[-1], 4000)
+        spline = scipy.interpolate.CubicSpline(np.log(pulls), np.log([row(pull) for pull in pulls]))
+        log_alpha, *log_mean = spline(np.log(fine)).T
+        free_end, locked_start = self.spinodals or (np.inf, 0)
+        on_branch = fine <= free_end if branch == "free" else fine >= locked_start
+        return np.array([np.log(fine), log_alpha, *np.exp(log_mean)]), on_branch
 
 
 @functools.lru_cache(8)
@@ -138,8 +142,7 @@ def replica_symmetric(model: Model, alpha: Density, start: Branch = "free") -> R
 
     It has no sampling noise. The two starts differ only where `coexistence` says so.
     """
-    curve = rs_curve(model)
-    return curve.solve(curve.pull(alpha, start))[1].observe(alpha)
+    return rs_curve(model).law(alpha, start).observe(alpha)
 
 
 @dataclass(frozen=True)
@@ -161,8 +164,7 @@ def coexistence(model: Model) -> Coexistence | None:
         return None
 
     def advantage(alpha: float) -> float:
-        locked, free = (curve.solve(curve.pull(alpha, start))[1] for start in ("locked", "free"))
-        return locked.entropy(alpha) - free.entropy(alpha)
+        return curve.law(alpha, "locked").entropy(alpha) - curve.law(alpha, "free").entropy(alpha)
 
     left, right = low + 1e-3 * (high - low), high - 1e-3 * (high - low)
     # Next to the end point the two entropies agree to rounding, and the crossing is in the middle.

@@ -36,6 +36,8 @@ class RSFixedPoint:
     """(nodes, states): with `weights`, a quadrature rule for the law of a site's marginal."""
     weights: Floats = field(repr=False, compare=False)
     """They sum to 1, but some may be negative."""
+    mean: Floats = field(repr=False, compare=False)
+    """(states,): the mean marginal."""
 
 
 def default_order(model: Model) -> int:
@@ -83,6 +85,7 @@ class MessageLaw:
         self.log_messages += model.log_coupling[:, None]
         self.messages = np.exp(self.log_messages - self.log_messages.max(axis=0))
         self.messages /= self.messages.sum(axis=0)
+        self.mean = self.messages @ weights
         chosen, orderings = _multisets(len(weights), model.k - 2)
         self.others = partial_marginals(self.messages)[:, chosen].prod(axis=1)
         self.others_weights = orderings * weights[chosen].prod(axis=0)
@@ -131,7 +134,7 @@ class MessageLaw:
     def observe(self, alpha: float) -> RSFixedPoint:
         """The observables, given that this law solves the equations at `alpha`."""
         y = self.model.copies
-        overlap = self.model.pair_sum @ self.messages @ self.weights / (y * (y - 1)) if y > 1 else 1
+        overlap = self.model.pair_sum @ self.mean / (y * (y - 1)) if y > 1 else 1
         return RSFixedPoint(
             alpha,
             float(overlap),
@@ -140,4 +143,5 @@ class MessageLaw:
             self._growth(alpha, odd=False),
             self.messages.T.copy(),
             self.weights.copy(),
+            self.mean.copy(),
         )
