@@ -211,8 +211,7 @@ def plain_sweep(pairs, alpha, rng):
 # %%
 def plain_trace(alpha, size, sweeps, run, seed):
     """q1 after each sweep from HO."""
-    rng, rs = np.random.default_rng(seed), replica_symmetric(model, alpha)
-    mean = rs.weights @ rs.marginals
+    rng, mean = np.random.default_rng(seed), replica_symmetric(model, alpha).mean
     certain = np.eye(model.states)[:, rng.choice(model.states, size, p=mean / mean.sum())]
     pairs, trace = np.array([np.tile(mean[:, None], size), certain]), []
     for _ in range(sweeps):

@@ -171,9 +171,12 @@ say(rf"After thirty steps at each signal, the least $\alpha$ is {min(map(toy_hol
 
 # %% [markdown]
 # `overlap_curve` does the same to the population, with $q_1$ for $q$, and so traces the whole curve $\alpha(q_1)$.
-# `discontinuous_threshold` finds its minimum and measures $\alpha$ there until the error is small enough. `thresholds`
-# returns that together with $\alpha_{\rm KS}$, which [01_replica_symmetric](01_replica_symmetric.ipynb) obtained without
-# noise, from the stability $\lambda$ of the replica-symmetric (RS) solution.
+# `discontinuous_threshold` finds its minimum and measures $\alpha$ there until the error is small enough. The
+# replica-symmetric (RS) solution beneath changes with $\alpha$ too, and near its end points only slowly. So it is held
+# still during that measurement, and the fold is then slid along a local fit until it meets the exact RS curve.
+#
+# `thresholds` returns the fold together with $\alpha_{\rm KS}$, which [01_replica_symmetric](01_replica_symmetric.ipynb)
+# obtained without noise, from the stability $\lambda$ of the RS solution.
 #
 # Flipping one copy turns $\gamma$ into $-\gamma$, so for two copies only $|\gamma|$ matters (7). We compute
 # the thresholds at every coupling of the diagram, for a single copy, and at a coupling so strong that it should give back
@@ -336,11 +339,7 @@ report.figure(fig, "copies-fig8-threshold-fits", pd.concat(tables))
 
 # %%
 def linear_growth(model, alpha, population, run, seed):
-    def rs_mean(alpha):
-        rs = replica_symmetric(model, alpha)
-        return rs.weights @ rs.marginals
-
-    cold, warm = rs_mean(alpha / 3), rs_mean(alpha)
+    cold, warm = (replica_symmetric(model, each).mean for each in (alpha / 3, alpha))
     members = Population(model, population, alpha / 3, cold, "LO", seed)
     while members.sweep(alpha / 3, cold) > 1e-6:
         pass
@@ -615,13 +614,7 @@ say(
 # %%
 base = at[0].dynamic
 candidates = {g: each.dynamic for g, each in at.items() if g} | {e.gamma.value: e.alpha for e in edges}
-
-
-def gain(estimate, base):
-    return Estimate(estimate.value - base.value, np.hypot(estimate.error, base.error))
-
-
-gains = {g: gain(estimate, base) for g, estimate in sorted(candidates.items())}
+gains = {g: estimate - base for g, estimate in sorted(candidates.items())}
 raised = {g: each for g, each in gains.items() if each.value > 3 * each.error}
 if raised:
     best = max(raised, key=lambda g: raised[g].value)
@@ -726,7 +719,7 @@ if k == 5 and gains:
 # %%
 if papers_case:
     line = linregress(np.log(here.discontinuous.value - high_alphas), np.log(times))
-    miss = gain(by_offset, here.discontinuous)
+    miss = by_offset - here.discontinuous
     report.claim(
         r"The escape time diverges as $(\alpha_{\rm disc} - \alpha)^{-1/2}$",
         "copies, Eq. (53)",

@@ -294,12 +294,8 @@ weights = np.array([each.error**-2 for each in uncoupled])
 base = Estimate(np.average([each.value for each in uncoupled], weights=weights), weights.sum() ** -0.5)
 
 
-def gain(estimate):
-    return Estimate(estimate.value - base.value, np.hypot(estimate.error, base.error))
-
-
-gains = {m: gain(each.dynamic) for m, each in found.items() if m.gamma not in (0, TIGHT)}
-gains |= {model: gain(peak.alpha) for model, peak in peaks.items()}
+gains = {m: each.dynamic - base for m, each in found.items() if m.gamma not in (0, TIGHT)}
+gains |= {model: peak.alpha - base for model, peak in peaks.items()}
 
 # %% [markdown]
 # A gain counts only if the RS solution beneath it is the right one. It is not if the copies have already paired off, and it
@@ -440,7 +436,7 @@ for size, each in others.items():
     text += f"{min(one.dynamic.value for one in each.values()):.3f}. "
     text += f"The transition is continuous at {where if continuous else 'no coupling'}. "
     for model, one in coupled:
-        change = Estimate(one.value - free.value, np.hypot(one.error, free.error))
+        change = one - free
         if change.value > 3 * change.error:
             doubt = objection(model, one.value)
             text += rf"At $\gamma = {model.gamma:g}$ it gains {change}" + (
@@ -469,7 +465,7 @@ report.claim(
 
 # %%
 if k == 5:
-    worst = max(abs(change.value) / change.error for change in (gain(found[m].dynamic) for m in limits))
+    worst = max(abs(change.value) / change.error for change in (found[m].dynamic - base for m in limits))
     report.claim(
         r"$\gamma = 0$ and large $\gamma$ give the single copy's $\alpha_d$, for any number of copies",
         "copies, Sec. II.1.2",

@@ -18,6 +18,12 @@ def test_a_frequency_has_wilsons_interval(successes):
     assert binomial(successes, 50).error == pytest.approx((high - low) / 2)
 
 
+def test_a_difference_has_the_scatter_of_independent_draws():
+    one, other = np.random.default_rng(0).normal([[5], [2]], [[0.3], [0.1]], (2, 40_000))
+    difference = Estimate(5, 0.3) - Estimate(2, 0.1)
+    assert difference.value == 3 and difference.error == pytest.approx((one - other).std(), rel=0.015)
+
+
 def test_an_estimate_prints_two_digits_of_its_error():
     assert str(Estimate(9.46512, 0.00234)) == "9.4651 ± 0.0023"
     assert str(Estimate(11.25, 0)) == "11.25"

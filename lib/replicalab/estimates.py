@@ -14,6 +14,10 @@ class Estimate:
     value: float
     error: float
 
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """The difference of two independent estimates."""
+        return Estimate(self.value - other.value, math.hypot(self.error, other.error))
+
     def __str__(self) -> str:
         if not (self.error > 0 and math.isfinite(self.error)):
             return f"{self.value:.8g}"

@@ -4,41 +4,31 @@ Usage: python -m tests.benchmarks.bench_bp [PYTHON]
 PGMax is installed into a temporary environment, unless PYTHON is an interpreter that already has it.
 """
 
-import re
 import subprocess
 import sys
 import tempfile
-import time
 import tracemalloc
 import venv
 from pathlib import Path
 
-import numba
 import numpy as np
 
-from replicalab import simd
 from replicalab.bicoloring import Hypergraph, Model, belief_propagation
 from replicalab.bicoloring.messages import Messages, _kernels
+from replicalab.simd import WIDTH
+from tests.benchmarks.measure import (
+    ns_per_random_update,
+    ns_per_streamed_byte,
+    ns_per_vector_operation,
+    seconds,
+    table,
+    vector_share,
+)
 
 PEER_PACKAGES = [
     ["jax==0.4.30", "jaxlib==0.4.30", "numpy==1.26.4", "numba", "scipy"],
     ["--no-deps", "pgmax==0.6.1"],
 ]
-
-
-def seconds(function, repeats=3):
-    times = []
-    for _ in range(repeats):
-        began = time.process_time()
-        function()
-        times.append(time.process_time() - began)
-    return min(times)
-
-
-def table(header, rows):
-    for row in [header, ["---"] * len(header), *rows]:
-        print("| " + " | ".join(map(str, row)) + " |")
-    print(flush=True)
 
 
 def ns_per_edge(model, graph):
@@ -102,41 +92,22 @@ def across_sizes(times):
         )
 
 
-@numba.njit
-def multiply_add(rounds):
-    """12 independent chains of fused multiply-adds: as many as the core can retire."""
-    chains = simd.registers(12, simd.broadcast(0))
-    for j in range(12):
-        chains[j] = simd.broadcast(j)
-    for _ in range(rounds):
-        for j in range(12):
-            chains[j] = chains[j] * 0.5 + 1
-    return sum([simd.lane_sum(chains[j]) for j in range(12)])
-
-
 def limits(times):
     # A state takes 16 operations from field to probability, and 21 back. Then expand, 3 products, contract.
-    operations = 4 * (16 + 21) + 6 + 3 * 9 + 12
-    arithmetic = operations / simd.WIDTH * 1e9 * seconds(lambda: multiply_add(10**7)) / 12e7
-    stream = np.ones(150_000_000, np.float32)
-    # Each edge has 16 bytes of messages, read and written, and an index of 4.
-    memory = 20 / stream.nbytes * 1e9 * seconds(lambda: np.add(stream, 1, out=stream))
+    operations = 4 * (16 + 21) + 5 + 3 * 9 + 10
     for name, limit, n in (
-        (f"{operations} vector operations at the peak rate of multiply-adds", arithmetic, 10**4),
-        ("streaming 20 bytes", memory, 10**6),
+        (f"{operations} vector operations", operations / WIDTH * ns_per_vector_operation(), 10**4),
+        # Each edge has 16 bytes of messages, read and written, and an index of 4.
+        ("streaming 20 bytes", 20 * ns_per_streamed_byte(), 10**6),
+        ("one update at random among the vertices' 16 MB", ns_per_random_update(16 * 10**6), 10**6),
     ):
         yield name, f"{limit:.2f}", f"{times[n]:.2f} at N = {n:,}", f"{times[n] / limit:.1f}×"
 
 
-def vector_share():
-    """Packed against scalar floating-point instructions in the sweep's machine code (x86 names)."""
-    messages = Messages(Model(5, 2), Hypergraph.random(100, 5, 1), np.ones((100, 4)), np.float32)
-    sweep = numba.njit(error_model="numpy")(_kernels(5, 2)[0].py_func)  # cached code can't be inspected
-    sweep(messages.batches, messages.log_psi, messages.fields, 1.0, messages.noise, messages.hard)
-    (code,) = sweep.inspect_asm().values()
-    found = re.findall(r"\tv?(?:add|sub|mul|div|max|fn?m(?:add|sub)\d+)([ps])[sd]\t.*%([xyz]mm)", code)
-    packed = [register for kind, register in found if kind == "p"]
-    return f"{len(packed)} packed (on {', '.join(sorted(set(packed)))}) and {len(found) - len(packed)} scalar"
+def instructions():
+    state = Messages(Model(5, 2), Hypergraph.random(100, 5, 1), np.ones((100, 4)), np.float32)
+    arguments = state.batches, state.log_psi, state.fields, 1.0, state.noise, state.hard
+    return vector_share(_kernels(5, 2)[0], *arguments)
 
 
 def main(python=None):
@@ -157,7 +128,7 @@ def main(python=None):
     table(header, list(across_sizes(times)))
     print(f"N = 10⁶ against 10⁴: {times[10**6] / times[10**4]:.2f}×.\n")
     table(["limit for an edge update", "ns", "measured", "distance"], list(limits(times)))
-    print(f"Arithmetic instructions in the sweep: {vector_share()}.\n")
+    print(f"Arithmetic instructions in the sweep: {instructions()}.\n")
 
 
 if __name__ == "__main__":

@@ -1,16 +1,28 @@
 """The RS and 1RSB solvers against Appendix B.4 as printed, in CPU time after compilation."""
 
+import itertools
 import time
 
 import numpy as np
 
-from replicalab.bicoloring import Model, discontinuous_threshold, kesten_stigum, overlap_trace
-from replicalab.bicoloring.continuation import _Walk
+from replicalab.bicoloring import (
+    Model,
+    discontinuous_threshold,
+    kesten_stigum,
+    overlap_trace,
+    replica_symmetric,
+)
+from replicalab.bicoloring.population import Population
+from replicalab.bicoloring.population_kernels import factor_pass
 from replicalab.bicoloring.rs_curve import rs_curve
+from replicalab.bicoloring.walk import Walk
 from replicalab.estimates import batch_mean, sample_mean
+from tests.benchmarks.measure import ns_per_vector_operation, seconds, table, vector_share
 from tests.reference.appendix_b4 import literal_overlap, literal_start, literal_sweep
 
 GAMMA, ALPHA = 0.01, 9.8
+COUPLINGS = [*np.arange(16) / 100, 0.2, 0.25, 0.3, 0.38, 0.5, 0.75, 1, 2, 4]
+VANISHING_FOLDS = 0.057, 0.058, 0.059, 0.122, 0.123, 0.124, 0.125  # beside the two ends of the RS jump
 
 
 def timed(function, *arguments, **keywords):
@@ -30,71 +42,103 @@ def literal(population, sweeps):
 
 
 def nanoseconds(model, alpha, population):
-    """Per member and sweep, as the difference between a long trace and a short one."""
-    sweeps = max(4 * 10**6 // (population * model.states), 3)
-    overlap_trace(model, alpha, population=population, sweeps=1)
-    times = []
-    for extra in 0, sweeps:
-        started = time.process_time()
-        overlap_trace(model, alpha, population=population, sweeps=1 + extra)
-        times.append(time.process_time() - started)
-    return (times[1] - times[0]) / (sweeps * population) * 1e9
+    """Per member and sweep."""
+    rs_mean, sweeps = replica_symmetric(model, alpha).mean, max(4 * 10**6 // (population * model.states), 2)
+    members = Population(model, population, alpha, rs_mean, "HO", 0)
+    spent = seconds(lambda: [members.sweep(alpha, rs_mean) for _ in range(sweeps)])
+    return 1e9 * spent / (sweeps * members.size)
+
+
+def threshold_seconds(couplings, seeds):
+    runs = itertools.product(couplings, range(seeds))
+    return [timed(discontinuous_threshold, Model(5, 2, gamma), 0.003, seed)[1] for gamma, seed in runs]
 
 
 def targets():
     model = Model(5, 2, GAMMA)
-    overlap_trace(model, ALPHA, sweeps=1)
+    discontinuous_threshold(model, 0.1)  # compiles, and loads SciPy
     # B.4 gets a population that fits in the cache, which favours it.
     plain, plain_seconds = literal(2000, 2100)
     element = plain_seconds / (2000 * 2100)
     fast, fast_seconds = timed(overlap_trace, model, ALPHA, population=20_000, sweeps=4100)
     plain_mean, fast_mean = batch_mean(plain[100:], 40), batch_mean(fast[100:], 40)
     efficiency = plain_mean.error**2 * plain_seconds / (fast_mean.error**2 * fast_seconds)
-    couplings = 0, 0.01, 0.04, 0.1, 0.2, 0.5, 2
-    folds = [timed(discontinuous_threshold, Model(5, 2, g), 0.003)[1] for g in couplings]
-    steep = timed(discontinuous_threshold, Model(5, 2, 0.125), 0.003)[1]
-    stabilities = [timed(kesten_stigum, Model(5, 2, g))[1] for g in (*couplings, 0.38)]
-    print("| job | B.4 | here | ratio | target |\n|---|---|---|---|---|")
-    print(
-        f"| error² × time of mean q1 | {plain_mean} in {plain_seconds:.0f} s ({element * 1e6:.1f} µs each) "
-        f"| {fast_mean} in {fast_seconds:.1f} s | {efficiency:,.0f}× | 60× |"
-    )
-    for job, baseline, seconds, target in [
-        ("α_disc to ±0.003, slowest of 7 γ", 8 * 300 * 1e5 * element, max(folds), "1,000×"),
-        ("the same beside the RS end point, γ = 0.125", 8 * 300 * 1e5 * element, steep, "1,000×"),
-        ("α_KS, slowest of 8 γ", 1e5 * element, max(stabilities), "5×"),
+    rows = [
+        (
+            "error² × time of mean q1",
+            f"{plain_mean} in {plain_seconds:.0f} s ({element * 1e6:.1f} µs an element)",
+            f"{fast_mean} in {fast_seconds:.1f} s",
+            f"{efficiency:,.0f}×",
+            "60×",
+        )
+    ]
+    folds, edges = threshold_seconds(COUPLINGS, 2), threshold_seconds(VANISHING_FOLDS, 4)
+    stabilities = [timed(kesten_stigum, Model(5, 2, gamma))[1] for gamma in COUPLINGS]
+    for job, baseline, times, target in [
+        ("α_disc to ±0.003", 8 * 300 * 1e5 * element, folds, "1,000×"),
+        ("the same where the fold vanishes", 8 * 300 * 1e5 * element, edges, "1,000×"),
+        ("α_KS", 1e5 * element, stabilities, "5×"),
     ]:
-        print(f"| {job} | {baseline:,.1f} s | {seconds:.2f} s | {baseline / seconds:,.0f}× | {target} |")
+        here = f"{max(times):.2f} s (median {np.median(times):.2f})"
+        job += f", slowest of {len(times)} runs"
+        rows.append((job, f"{baseline:,.1f} s", here, f"{baseline / max(times):,.0f}×", target))
+    table(["job", "B.4", "here", "ratio", "target"], rows)
 
 
 def breadth():
-    sizes = 10**3, 10**4, 10**5, 10**6
-    print(
-        "\n| k | y | γ | degree |", " | ".join(f"ns at {size:,}" for size in sizes), "|\n" + "|---" * 8 + "|"
-    )
+    sizes, rows = (10**3, 10**4, 10**5, 10**6), []
     for k, copies, gamma, alpha in [
         (3, 2, 0.2, 2), (5, 2, 0, 9.8), (5, 2, 4, 9.8), (8, 2, 0.2, 70), (8, 2, 0.2, 280),
         (5, 1, 0, 9.8), (5, 3, 0.2, 9.8), (5, 4, 0.2, 9.8),
     ]:  # fmt: skip
-        costs = " | ".join(f"{nanoseconds(Model(k, copies, gamma), alpha, size):.0f}" for size in sizes)
-        print(f"| {k} | {copies} | {gamma} | {alpha * k:g} | {costs} |")
+        costs = (f"{nanoseconds(Model(k, copies, gamma), alpha, size):.0f}" for size in sizes)
+        rows.append([k, copies, gamma, f"{alpha * k:g}", *costs])
+    table(["k", "y", "γ", "degree", *(f"ns at {size:,}" for size in sizes)], rows)
+
+    rows = []
+    for k, copies in (4, 1), (6, 2), (7, 2), (8, 2), (5, 1), (5, 3), (5, 4):
+        model = Model(k, copies, 1)
+        overlap_trace(model, 1, sweeps=1)
+        found, spent = timed(discontinuous_threshold, model, 0.003 * 2 ** (k - 5))
+        rows.append([k, copies, found, f"{spent:.1f}"])
+    table(["k", "y", "α_disc at γ = 1, to 0.003 × 2^(k-5)", "seconds"], rows)
+
+
+def limits():
+    """Each member costs one candidate in the factor node, whose operations are counted from the source."""
+    rows, operation = [], ns_per_vector_operation()
+    for copies in range(1, 5):
+        model = Model(5, copies, 0.2)
+        states, sums = model.states, 3**copies - model.states
+        inputs = (model.k - 1) * (1 + states + sums + 3**copies)  # flip, expand, multiply
+        count = inputs + 2 * sums + states + model.orbits * (4 + 3 * (states + model.orbits - 2))
+        measured, limit = nanoseconds(model, ALPHA, 30_000), count * operation
+        rows.append([copies, count, f"{limit:.1f}", f"{measured:.1f}", f"{measured / limit:.1f}×"])
+    table(["y", "vector operations", "their ns", "ns a member", "distance"], rows)
+    members = Population(Model(), 100, ALPHA, np.full(4, 0.25), "HO", 0)
+    tables, empty = (members.flips, members.luck), np.zeros(0, np.int64)
+    arguments = members.members, empty, tables, np.float32(1), np.uint64(0), members.buffers[0], np.zeros(2)
+    print(f"Arithmetic instructions in the factor node: {vector_share(factor_pass(5, 2), *arguments)}.\n")
 
 
 def accuracy():
     """Is the reported error the real one, and is the bias of a finite population below it?"""
-    model = Model(5, 2, GAMMA)
-    runs = [discontinuous_threshold(model, 0.003, seed) for seed in range(80)]
-    values, reported = [run.value for run in runs], np.mean([run.error for run in runs])
-    print(f"\nα_disc over 80 seeds: {sample_mean(values)}")
-    print(f"scatter {np.std(values, ddof=1):.4f}, reported {reported:.4f}")
-    log_signal = np.log(-np.mean(values) * np.log1p(-np.mean([run.overlap for run in runs])))
-    print("\n| population | α at the fold |\n|---|---|")
-    for size in 1000, 4000, 32_000, 250_000:
-        walk = _Walk(model, "free", size, np.random.default_rng(0))
-        print(f"| {size:,} | {batch_mean(walk.hold(log_signal, min(3 * 10**8 // size, 10**5), 60)[0], 32)} |")
+    rows = []
+    for gamma in 0.055, 0.13, GAMMA:
+        runs = [discontinuous_threshold(Model(5, 2, gamma), 0.003, seed) for seed in range(40)]
+        values, reported = [run.value for run in runs], np.mean([run.error for run in runs])
+        rows.append([gamma, sample_mean(values), f"{np.std(values, ddof=1):.4f}", f"{reported:.4f}"])
+    table(["γ", "α_disc over 40 seeds", "scatter", "reported"], rows)
+    log_signal, rows = np.log(-np.mean(values) * np.log1p(-np.mean([run.overlap for run in runs]))), []
+    for size in 1000, 4000, 19_000, 250_000:
+        walk, sweeps = Walk(Model(5, 2, GAMMA), "free", size, np.random.default_rng(0)), 4 * 10**8 // size
+        alphas = walk.hold(log_signal, min(sweeps, 10**5), 60, walk.log_pull_at(np.mean(values)))[0]
+        rows.append([f"{size:,}", batch_mean(alphas, 32)])
+    table(["population", "α at the fold"], rows)
 
 
 if __name__ == "__main__":
     targets()
     breadth()
+    limits()
     accuracy()

@@ -3,6 +3,7 @@
 Usage: python -m tests.benchmarks.bench_solvers
 """
 
+import functools
 import itertools
 import math
 import multiprocessing
@@ -13,6 +14,8 @@ import numpy as np
 from pysat.solvers import Cadical300
 
 from replicalab.bicoloring import Hypergraph, Model, anneal, decimate
+from replicalab.bicoloring.annealing import Chain
+from tests.benchmarks.measure import ns_per_random_update, seconds, table
 
 MODEL = Model(k=5, copies=1)
 ALPHAS = [5, 6, 6.5, 7, 7.5, 8, 8.5, 9, 9.25, 9.5, 9.75]
@@ -20,22 +23,22 @@ MINUTE = 60
 PEER_FAILURES = 2  # after so many in a row, it is not asked again
 
 
-def _cadical(graph, seconds):
+def _cadical(graph, spent):
     literals = graph.edges + 1
     with Cadical300(bootstrap_with=[*literals.tolist(), *(-literals).tolist()]) as solver:
         resource.setrlimit(resource.RLIMIT_CPU, (MINUTE + 1, MINUTE + 1))  # it can't be interrupted
         began = time.process_time()
         if solver.solve() and graph.violated(np.sign(solver.get_model())) == 0:
-            seconds.value = time.process_time() - began
+            spent.value = time.process_time() - began
 
 
 def peer_seconds(graph):
     context = multiprocessing.get_context("fork")
-    seconds = context.Value("d", math.inf)
-    process = context.Process(target=_cadical, args=(graph, seconds))
+    spent = context.Value("d", math.inf)
+    process = context.Process(target=_cadical, args=(graph, spent))
     process.start()
     process.join()
-    return seconds.value
+    return spent.value
 
 
 def seconds_to_solve(runs):
@@ -46,6 +49,26 @@ def seconds_to_solve(runs):
         if result.solved or spent > MINUTE / 2:
             return spent if result.solved and spent <= MINUTE else math.inf
     return math.inf
+
+
+def annealing_limit():
+    """A flip updates one hyperedge and two costs, at random places, for each hyperedge of its vertex."""
+    for n in 2000, 20_000, 200_000:
+        graph, temperatures = Hypergraph.random(n, 5, 8), np.full(2 * 10**6 // n, 0.2)
+        chain = Chain(MODEL, graph, seed=0)
+        chain.run(temperatures)
+        sweep = seconds(functools.partial(chain.run, temperatures)) / len(temperatures)
+        before = chain.spins[0]
+        chain.run(temperatures[:1])
+        measured = 1e9 * sweep / graph.degrees[chain.spins[0] != before].sum()
+        limit = ns_per_random_update(chain.sides.nbytes) + 2 * ns_per_random_update(4 * n)
+        yield (
+            f"{n:,}",
+            f"{1e9 * sweep / n:.0f}",
+            f"{measured:.1f}",
+            f"{limit:.1f}",
+            f"{measured / limit:.1f}×",
+        )
 
 
 def main():
@@ -85,6 +108,8 @@ def main():
             *(alpha[np.isfinite(x)].max() for x in (peer, ours))
         )
     )
+    header = ["N", "ns a move at T = 0.2", "ns a hyperedge of a flip", "three random updates", "distance"]
+    table(header, list(annealing_limit()))
 
 
 if __name__ == "__main__":

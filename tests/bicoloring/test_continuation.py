@@ -41,9 +41,23 @@ def test_at_fixed_alpha_the_high_overlap_appears_there(model):
     assert below < 0.3 and found.overlap - 0.02 < above
 
 
-def test_it_can_be_the_end_of_the_free_rs_solution():
-    found = discontinuous_threshold(Model(5, 2, 0.1))
-    assert found.rs_jump and found.value == coexistence(Model(5, 2, 0.1)).free_ends
+@pytest.mark.parametrize("gamma", [0.056, 0.13])
+def test_beside_an_rs_spinodal_the_plateau_at_fixed_alpha_ends_there(gamma):
+    model = Model(5, 2, gamma)
+    found = discontinuous_threshold(model, precision=0.003)
+    below, above = (
+        overlap_trace(
+            model, found.value + shift, population=150_000, sweeps=600, stop_below=found.overlap - 0.1
+        )
+        for shift in (-0.012, 0.012)
+    )
+    assert not found.rs_jump and len(below) < 600 == len(above)
+
+
+@pytest.mark.parametrize("gamma", [0.062, 0.1, 0.119])
+def test_it_can_be_the_end_of_the_free_rs_solution(gamma):
+    found = discontinuous_threshold(Model(5, 2, gamma))
+    assert found.rs_jump and found.value == coexistence(Model(5, 2, gamma)).free_ends
 
 
 @pytest.mark.parametrize("model", [Model(3, 1), Model(4, 2, 0.1)])

@@ -38,8 +38,8 @@ def test_a_low_overlap_decays_at_the_rs_stability(model):
 def test_the_members_have_the_rs_law_and_are_calibrated():
     model, alpha = Model(5, 2, 0.2), 8.5
     rs = replica_symmetric(model, alpha)
-    members = Population(model, 200_000, alpha, rs.weights @ rs.marginals, "HO", 0)
-    members.sweep(alpha, rs.weights @ rs.marginals)
+    members = Population(model, 200_000, alpha, rs.mean, "HO", 0)
+    members.sweep(alpha, rs.mean)
     etas, means = members.members
     spread = np.sqrt(rs.weights @ rs.marginals[:, 0] ** 2 - (rs.weights @ rs.marginals[:, 0]) ** 2)
     assert means[0].std() == pytest.approx(spread, rel=0.03)

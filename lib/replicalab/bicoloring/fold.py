@@ -56,7 +56,7 @@ def _scan(walk: Walk, floor: float) -> tuple[float, float]:
             alpha = batch_mean([*alphas[8:], *walk.hold(log_signal, 56, settle=0)[0]], 8)
         if alpha.value < lowest.value:
             centre, lowest = log_signal, alpha
-        if alpha.value - (1 + _DEPTH) * lowest.value > 4 * math.hypot(alpha.error, lowest.error):
+        if (rise := alpha - lowest).value > 4 * rise.error + _DEPTH * lowest.value:
             return centre, lowest.value
         if alpha.value < floor - 5 * alpha.error:
             break

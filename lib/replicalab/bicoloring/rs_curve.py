@@ -35,12 +35,12 @@ class RSCurve:
         self.uncoupled = model.copies == 1 or abs(model.gamma) < 1e-11 * model.single_copy_kesten_stigum
         favoured = (model.pair_sum[2 ** np.arange(1, model.orbits) - 1] - model.pair_sum[0]).astype(float)
         self.direction = np.copysign(1, model.gamma) * favoured / np.linalg.norm(favoured)
+        self.point = compound_poisson(np.zeros((1, self.direction.size)), np.ones(1), 0, self.order)
         self.solve = functools.lru_cache(256)(self._solve)
 
     @one_thread()
     def _solve(self, pull: float) -> tuple[float, MessageLaw]:
-        rule = compound_poisson(np.zeros((1, self.direction.size)), np.ones(1), 0, self.order)
-        law = MessageLaw(self.model, self.order, rule.nodes + pull * self.direction, rule.weights)
+        law = MessageLaw(self.model, self.order, self.point.nodes + pull * self.direction, self.point.weights)
         if pull == 0:
             return 0.0, law
         previous = np.inf

@@ -1,0 +1,73 @@
+"""What the benchmarks share: timing, tables, and the machine's own limits."""
+
+import re
+import time
+
+import numba
+import numpy as np
+
+from replicalab import simd
+
+
+def seconds(function, repeats=3):
+    times = []
+    for _ in range(repeats):
+        began = time.process_time()
+        function()
+        times.append(time.process_time() - began)
+    return min(times)
+
+
+def table(header, rows):
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)
+
+
+@numba.njit
+def _arithmetic(rounds):
+    """24 independent chains, half multiply-adds and half sums: as many as the core can retire."""
+    chains = simd.registers(24, simd.broadcast(0))
+    for j in range(24):
+        chains[j] = simd.broadcast(j)
+    for _ in range(rounds):
+        for j in range(12):
+            chains[j] = chains[j] * 0.5 + 1
+            chains[12 + j] = chains[12 + j] + 1
+    total = simd.broadcast(0)
+    for j in range(24):
+        total += chains[j]
+    return simd.lane_sum(total)
+
+
+def ns_per_vector_operation():
+    return 1e9 * seconds(lambda: _arithmetic(10**7)) / 24e7
+
+
+def ns_per_streamed_byte():
+    """Read and written, in an array far larger than the caches."""
+    stream = np.ones(150_000_000, np.float32)
+    return 1e9 * seconds(lambda: np.add(stream, 1, out=stream)) / stream.nbytes
+
+
+@numba.njit
+def _increment(values, places):
+    for place in places:
+        values[place] += 1
+
+
+def ns_per_random_update(size):
+    """Of one word in an array of `size` bytes, at places that are known ahead."""
+    values = np.zeros(size // 4, np.uint32)
+    places = np.random.default_rng(0).integers(len(values), size=10**7, dtype=np.uint32)
+    return 1e9 * seconds(lambda: _increment(values, places)) / len(places)
+
+
+def vector_share(kernel, *arguments):
+    """Packed against scalar floating-point instructions in a kernel's machine code (x86 names)."""
+    fresh = numba.njit(error_model="numpy")(kernel.py_func)  # cached code can't be inspected
+    fresh(*arguments)
+    (code,) = fresh.inspect_asm().values()
+    found = re.findall(r"\tv?(?:add|sub|mul|div|max|fn?m(?:add|sub)\d+)([ps])[sd]\t.*%([xyz]mm)", code)
+    packed = [register for kind, register in found if kind == "p"]
+    return f"{len(packed)} packed (on {', '.join(sorted(set(packed)))}) and {len(found) - len(packed)} scalar"
