@@ -18,6 +18,7 @@ from replicalab.bicoloring.hypergraph import Hypergraph, check_instance
 from replicalab.bicoloring.model import Model
 from replicalab.checks import Seed, Sweeps, checked, real
 from replicalab.compiled import inline, kernel
+from replicalab.simd import prefetch
 
 Temperature = Annotated[float, real(1e-3, 1e3)]
 
@@ -108,6 +109,8 @@ def _flip(graph: Any, sides: Any, costs: Any, s: int, i: int, colour: int) -> No
     """Move vertex i of copy s out of `colour`. Indices are unsigned, which spares numba a test for each."""
     edges, first, incident = graph
     cost, word, mask = costs[s, i], np.uint32(i << _BITS | 1), costs.shape[1] - 1
+    for e in range(first[i], first[i + 1]):  # ask for them all at once, or each cache miss waits for the last
+        prefetch(sides, 2 * (s * len(edges) + incident[np.uint64(e)]))
     for e in range(first[i], first[i + 1]):
         a = incident[np.uint64(e)]
         stay, join = np.uint32(sides[s, a, colour] - word), sides[s, a, 1 - colour]
