@@ -6,6 +6,7 @@ fold at that pull. α_disc is where this fold meets the RS curve α(pull), which
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +18,14 @@ from replicalab.estimates import Estimate, batch_mean
 
 _DEPTH = 0.003  # a fold counts if α then rises by this fraction, beyond the noise
 _BATCH = 20  # sweeps whose mean is all but independent of the next
+_MEMORY = 2  # sweeps that are worth one independent sample of α
 _MAX_UPDATES = 2e11  # of members, for one threshold: an hour or two
 
 _WINDOW = np.array([0.16, 0.1])  # half-widths of the fit, in ln signal and ln pull
 _LINE = [(1, 0), (0.5, 0), (0, 0), (-0.5, 0), (-1, 0)]
 _CORNERS = [(0.6, 1), (-0.6, 1), (0.6, -1), (-0.6, -1)]
 _TERMS = np.array([[1, 1, 1], [1, 1, 1], [1, 0, 0], [1, 0, 0]], bool)  # by powers of signal and of pull
+_UNIT = np.eye(12).reshape(4, 3, 12)  # each term's place among the flattened coefficients
 
 
 def find_fold(walk: Walk, floor: float, precision: float) -> tuple[Estimate, float] | None:
@@ -32,7 +35,7 @@ def find_fold(walk: Walk, floor: float, precision: float) -> tuple[Estimate, flo
     if not 0.995 * floor < alpha < 1.02 * walk.span[1]:
         return None
     centre = np.array([log_signal, walk.log_pull_at(alpha)])
-    variance = 2 * walk.hold(log_signal, 2 * _BATCH, SETTLE, centre[1])[0].var() * walk.population.size
+    variance = _MEMORY * walk.hold(log_signal, 2 * _BATCH, SETTLE, centre[1])[0].var() * walk.population.size
     if variance / precision**2 > _MAX_UPDATES:
         reachable = f"{math.sqrt(variance / _MAX_UPDATES):.1g}"
         raise ValueError(f"precision must be at least about {reachable} for {walk.model}; got {precision:g}")
@@ -40,9 +43,10 @@ def find_fold(walk: Walk, floor: float, precision: float) -> tuple[Estimate, flo
     walk.resize(max(6 * alpha / precision, walk.population.size))
     walk.hold(log_signal, SETTLE, 0, centre[1])
     patience = 3000 + 12 * variance / (precision**2 * walk.population.size)  # in sweeps, for each stage
-    surface = _locate(walk, centre, precision, patience)
-    found = _measure(walk, surface, precision, patience) if surface else None
-    return found if found and found[0].value > floor else None
+    for surface in _fits(walk, centre, precision, patience):
+        if found := _measure(walk, surface, precision, patience):
+            return found if found[0].value > floor else None
+    return None
 
 
 def _scan(walk: Walk, floor: float) -> tuple[float, float]:
@@ -52,7 +56,7 @@ def _scan(walk: Walk, floor: float) -> tuple[float, float]:
         alphas = walk.hold(log_signal, 16, settle=12)[0]
         # Too few sweeps for batches. This error is on the large side, and serves while α plainly moves.
         alpha = Estimate(alphas.mean(), alphas.std() / 2)
-        if abs(alpha.value - lowest.value) < 3 * alpha.error + _DEPTH * alpha.value:
+        if -3 < (alpha.value - lowest.value) / (alpha.error + _DEPTH * alpha.value / 3) < 8:
             alpha = batch_mean([*alphas[8:], *walk.hold(log_signal, 56, settle=0)[0]], 8)
         if alpha.value < lowest.value:
             centre, lowest = log_signal, alpha
@@ -84,9 +88,13 @@ class _Surface:
         alphas, errors, sweeps = points[near, 2:].T
         weights = np.sqrt(sweeps / np.mean(errors**2 * sweeps))
         design = polyvander2d(offsets[near, 0], offsets[near, 1], [3, 2]) * _TERMS.ravel()
-        solver = np.linalg.pinv(weights[:, None] * design)
+        design, alphas = weights[:, None] * design, weights * alphas
+        # One more row says that the cubic term, the noisiest, is seldom over half the quadratic one.
+        quadratic = (np.linalg.pinv(design) @ alphas).reshape(4, 3)[2, 0]
+        prior = _UNIT[3, 0] * 2 / math.hypot(quadratic, 2 / weights.max())
+        solver = np.linalg.pinv(np.vstack([design, prior]))
         self.walk, self.centre, self.sweeps = walk, centre, sweeps.sum()
-        self.coefficients, self.covariance = (solver @ (weights * alphas)).reshape(4, 3), solver @ solver.T
+        self.coefficients, self.covariance = (solver[:, :-1] @ alphas).reshape(4, 3), solver @ solver.T
         self.noise = math.sqrt(self.covariance[0, 0])  # of the height at the centre
 
     def height(self, signal: float, pull: float) -> float:
@@ -98,16 +106,18 @@ class _Surface:
         alphas = np.clip(here * (1 + 0.1 * np.linspace(-1, 1, 401) ** 3), low, high)
         pulls = np.clip((self.walk.log_pull_at(alphas) - self.centre[1]) / _WINDOW[1], -1.5, 1.5)
         surface = polygrid2d(signals, pulls, self.coefficients) + shift
-        room = alphas - surface.min(axis=0)  # positive where there is a high-overlap solution
+        dips = np.diff(np.sign(np.diff(surface, axis=0)), axis=0) > 0
+        valley = np.where(dips.any(axis=0), dips.argmax(axis=0) + 1, surface.argmin(axis=0))
+        room = alphas - surface[valley, np.arange(len(alphas))]  # positive where a high overlap can exist
         rising = np.flatnonzero((room[:-1] < 0) & (room[1:] >= 0))
         i = rising[abs(pulls[rising]).argmin()] if rising.size else abs(room).argmin()
         pair = slice(i, i + 1 + bool(rising.size))
         alpha, pull = (np.interp(0, room[pair], row[pair]) for row in (alphas, pulls))
-        return _Meeting(float(alpha), signals[surface[:, i].argmin()], float(pull), bool(rising.size))
+        return _Meeting(float(alpha), signals[valley[i]], float(pull), bool(rising.size))
 
     def excess(self, signal: float, pull: float) -> float:
         """By how much α at these offsets is expected to miss the valley, whose place is uncertain."""
-        slope = polyval2d(signal, pull, polyder(np.eye(12).reshape(4, 3, 12)))
+        slope = polyval2d(signal, pull, polyder(_UNIT))
         curvature = polyval2d(signal, pull, polyder(self.coefficients, 2))
         excess = slope @ self.covariance @ slope / abs(2 * curvature)
         return min(float(excess), self.noise)  # on a flat bottom, any point will do
@@ -117,8 +127,8 @@ class _Surface:
         return max(abs(self.meeting(shift + noise).alpha - self.meeting(shift - noise).alpha) / 2, noise / 2)
 
 
-def _locate(walk: Walk, start: Floats, precision: float, patience: float) -> _Surface | None:
-    """A fit around the fold, good enough that the miss in signal takes little of `precision`."""
+def _fits(walk: Walk, start: Floats, precision: float, patience: float) -> Iterator[_Surface]:
+    """Ever better fits around the fold, in which the miss in signal takes little of `precision`."""
     whole = _LINE + (_CORNERS if len(walk.log_pulls) > 1 else [])
     centre, stencil, sweeps, points = start, whole, 3 * _BATCH, np.empty((0, 5))
     while points[:, -1].sum() < patience and abs(centre - start)[0] < 2.5 * _WINDOW[0]:
@@ -130,14 +140,17 @@ def _locate(walk: Walk, start: Floats, precision: float, patience: float) -> _Su
         drop = surface.height(0, pull) - surface.height(signal, pull)
         allowed = precision / 4 / np.clip(surface.error(0, precision) / precision, 1, 2)
         shortfall = surface.excess(signal, pull) / allowed
-        if abs(pull) > 0.7 or (abs(signal) > 0.7 and drop > 4 * surface.noise):
+        # A fold about to vanish has a ledge below it, so a move down needs evidence.
+        if abs(pull) > 0.7 or signal > 0.7 or (signal < -0.7 and drop > 4 * surface.noise):
             centre, stencil, sweeps = centre + 0.8 * _WINDOW * (signal, pull), whole, 3 * _BATCH
-        elif shortfall > 1 or abs(signal) > 0.9:
+        elif shortfall > 1 or signal < -0.9:
             stencil = _LINE
             sweeps = max(int(surface.sweeps / len(whole) * min(1.2 * shortfall - 1, 1.5)), 3 * _BATCH)
+        elif crosses:
+            yield surface
+            stencil, sweeps = whole, 2 * sweeps
         else:
-            return surface if crosses else None
-    return None
+            return
 
 
 def _measure(
@@ -150,10 +163,12 @@ def _measure(
     history = walk.hold(log_signal, 24 * _BATCH, 2 * SETTLE, log_pull)
     while history.shape[1] < patience:
         measured = batch_mean(history[0], 24)
+        # The floor keeps an error that is small by luck from ending the run.
+        noise = max(measured.error, math.sqrt(_MEMORY * history[0].var() / history.shape[1]))
         # The miss is `excess` times a χ² variable, whose mean is 1 and whose variance is 2.
         shift = measured.value - excess - expected
         meeting = surface.meeting(shift)
-        error = surface.error(shift, math.hypot(measured.error, math.sqrt(2) * excess))
+        error = surface.error(shift, math.hypot(noise, math.sqrt(2) * excess))
         if not meeting.crosses or max(abs(meeting.signal), abs(meeting.pull)) >= 1:
             break
         if error <= precision:
