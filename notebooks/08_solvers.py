@@ -8,12 +8,12 @@
 # past it more easily there, and leave the test to future work.
 #
 # Here we run the test, with simulated annealing and with decimation guided by belief propagation (BP), giving
-# one, two and three copies the same total work.
+# one, two and three copies about the same total work.
 #
 # The answer at $k = 5$, from the large samples of the paper profile (in `figures/`): a moderate coupling,
-# inside the continuous window, helps annealing, and the more so the slower the cooling. A strong one hurts
-# it. Coupling only hurts decimation, which with a single copy is the best solver tried here. The default
-# samples are small: they show the losses clearly, and the gain only at the slowest cooling.
+# inside the continuous window, helps annealing if the cooling is slow, and hurts it if the cooling is fast.
+# A strong one hurts it. No coupling helps decimation, which with a single copy is the best solver tried here.
+# The default samples are small: they show the large losses, but only hint at the gain.
 
 # %%
 import math
@@ -197,13 +197,14 @@ say(
 # - **A contradiction:** fixed spins force a free one both ways. The majority wins, and the run ends with a
 #   few monochromatic hyperedges.
 #
-# With either solver, success means that every hyperedge was checked in one of the copies.
+# With either solver, success means that at least one copy has no monochromatic hyperedge.
 #
 # ## A fair contest
 #
 # More copies cost more, so we even out the work. Annealing gets `work` offers of a flip for each vertex: $y$
 # copies get $1/y$ of the sweeps. A BP update on $y$ copies handles $3^y$ numbers (notebook 03), so decimation
-# fixes $3^{y-1}$ times as large a fraction in each step, and gets one attempt. Uncoupled copies,
+# fixes $3^{y-1}$ times as large a fraction in each step, and gets one attempt. That match is rough, and
+# favours the copies, which have $y$ times as many spins to fix and so take more steps. Uncoupled copies,
 # $\gamma = 0$, are the control: they are $y$ shorter runs, of which we keep the best.
 
 
@@ -499,7 +500,9 @@ for is_continuous, name in (True, "continuous"), (False, "discontinuous"):
 # ## With more patience
 #
 # Annealing's threshold creeps up as it cools more slowly. A gain at one amount of work may therefore be a
-# mere speed-up, which one copy would match by waiting longer. So we vary the work.
+# mere speed-up, which one copy would match by waiting longer. So we vary the work. A fixed speed-up would shift
+# the curve sideways, and one that grows with the work makes it steeper. Neither tells us the limit of
+# infinitely slow cooling.
 
 # %%
 probes = [single, Model(k, 2, probe_gamma), Model(k, 3, probe_gamma)]
@@ -536,8 +539,8 @@ say(markdown_table(by_work.reset_index()))
 #
 # The paper offers these as expectations, not as results: that coupling may not improve solvers, and that
 # annealing may get past the continuous transition but not the discontinuous one. They concern two copies at
-# $k = 5$. We judge them only with $N \ge 10^4$: small instances are solved at densities where large ones are
-# not, and their outcomes scatter too much to show a small gain.
+# $k = 5$. We judge them only when annealing reaches $N \ge 10^4$, since small instances are solved at densities
+# where large ones are not. Decimation is judged in the same run, at its own size, `decimation_n`.
 
 # %%
 judged = k == 5 and max(sizes) >= 10_000
@@ -550,7 +553,7 @@ if judged and in_paper.continuous.nunique() == 2:
         paper="conjectured",
         ours=f"beyond the transition by {inside.past.min():+.2f} to {inside.past.max():+.2f} if continuous, {outside.past.min():+.2f} to {outside.past.max():+.2f} if not",
         holds=(inside.past > 3 * inside.error).all() and (outside.past < 3 * outside.error).all(),
-        rule=f"two copies, N = {max(sizes):,}, work {work:,}: over 3 errors past every continuous transition, and past no other",
+        rule=f"two copies, N = {max(sizes):,}, work {work:,}: over 3 errors past every continuous transition, and past no other; a weak test, which a solver that ignored γ could pass",
     )
 
 # %%

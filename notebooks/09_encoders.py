@@ -5,8 +5,9 @@
 # **Can we find it?**
 #
 # Trying every codeword works up to some thirty bits, and tests the theory directly. For a thousand bits, message
-# passing gets close to the bound, though not to it. It works best exactly where the theory is *unstable*, and more
-# hidden units make it worse, against the hope that Cousseau, Mimura, Omori and Okada express at the end of
+# passing gets close to the bound, though not to it. Where the theory is *stable* it needs a push to get started, and
+# more hidden units make the parity and committee trees worse, against the hope that Cousseau, Mimura, Omori and Okada
+# express at the end of
 # *Statistical mechanics of lossy compression for non-monotonic multilayer perceptrons* (arXiv:0807.4009).
 #
 # The notation is that of notebook 06. A message $y$ has $M$ bits, each $+1$ with probability $p$. A codeword $s$ has
@@ -92,8 +93,10 @@ print(f"{'errors':9}", "".join(np.where(codec.decode(codeword) != message, "^", 
 
 # %% [markdown]
 # With few inputs, $s_l \cdot x_l$ takes only the values $-n, -n+2, \dots, n$, and the threshold of the Gaussian theory
-# may give quite the wrong fraction of ones. So the codec tries the thresholds halfway between these values, each with
-# its true bias $A = P(\hat y = +1)$, and each with the output negated or not.
+# may give quite the wrong fraction of ones. So the codec considers the thresholds halfway between these values, each
+# with its output $\hat y$ negated or not. From the true bias $A = P(\hat y = +1)$ of each, it picks the one for which the
+# theory needs the lowest rate; a long code also favours one that is easy to search. The message plays no part, so the
+# receiver makes the same choice.
 #
 # ## Trying every codeword
 #
@@ -159,7 +162,8 @@ def measure(points, label):
 
 
 # %% [markdown]
-# We search all lengths with at least three inputs to a unit. A tree with too many units has none, and is left out.
+# We search lengths from 8 bits up, with at least three inputs to a unit. The perceptron and the output committee get
+# every other $n$, which keeps them on one kind of lattice. A tree with too many units for `exact_bits` is left out.
 
 
 # %%
@@ -306,7 +310,8 @@ say(f"One step multiplies $q$ by {growth:.2f}, and $R_{{\\rm AT}} / R$ is {ratio
 # m_i \leftarrow \tanh \big( B_i + \mathrm{artanh}(\rho m_i) \big).
 # $$
 #
-# Raising $\rho$ slowly from 0 makes the means commit, and their signs are the codeword.
+# Raising $\rho$ slowly from 0 makes the means commit. Their signs are a codeword, and we keep the best one met. Without
+# inertia the means shrink to zero, though their signs still beat a guess.
 
 
 # %%
@@ -441,8 +446,10 @@ change.round(3)
 # %% [markdown]
 # The copies are no help, because they are exact symmetries: each of the $2^K$ sectors holds one copy and looks like all
 # the others, so the search gains $K$ bits out of $N$. What guides the search is how much the output reveals about each
-# field. That is measured by the sensitivity $S$ of notebook 06, which falls as $K$ grows. For the parity tree with
-# the paper's threshold it is zero, since no unit matters until all the others are known.
+# field. That is measured by the sensitivity $S$ of notebook 06. The table gives it at the paper's threshold, where a
+# unit fires half the time. It falls as $K$ grows, and for a parity tree with $K > 1$ it is zero, since no unit matters
+# until all the others are known. It need not be the only cause: at fixed $N$, more units have fewer inputs each, and
+# their coarser lattice can move $A$ away from its best value.
 
 # %%
 pd.DataFrame(
@@ -453,8 +460,9 @@ pd.DataFrame(
 ).rename_axis("K").round(3)
 
 # %% [markdown]
-# This tests one family of encoders; another heuristic might behave differently. The output committee is a case apart,
-# as its staircase of biases improves and worsens with $K$.
+# This tests one family of encoders; another heuristic might behave differently. The output committee is left out of
+# the verdict. It has only two copies of its best codeword at any $K$, and its bias $A$ takes only a few values, whose
+# distance from the best one changes irregularly with $K$.
 #
 # ## A picture
 #

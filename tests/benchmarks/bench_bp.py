@@ -74,6 +74,7 @@ def across_models():
 
 def across_sizes(times):
     model = Model(5, 2, 0.2)
+    belief_propagation(model, Hypergraph.random(1000, 5, 7.5), max_sweeps=1)  # compiling takes memory too
     for n in 10**3, 10**4, 10**5, 10**6:
         building = seconds(lambda n=n: Hypergraph.random(n, 5, 7.5), 2)
         tracemalloc.start()

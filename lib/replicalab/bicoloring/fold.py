@@ -35,14 +35,15 @@ def find_fold(walk: Walk, floor: float, precision: float) -> tuple[Estimate, flo
     if not 0.995 * floor < alpha < 1.02 * walk.span[1]:
         return None
     centre = np.array([log_signal, walk.log_pull_at(alpha)])
-    variance = _MEMORY * walk.hold(log_signal, 2 * _BATCH, SETTLE, centre[1])[0].var() * walk.population.size
+    variance = _MEMORY * walk.hold(log_signal, 5 * _BATCH, SETTLE, centre[1])[0].var() * walk.population.size
     if variance / precision**2 > _MAX_UPDATES:
         reachable = f"{math.sqrt(variance / _MAX_UPDATES):.1g}"
         raise ValueError(f"precision must be at least about {reachable} for {walk.model}; got {precision:g}")
     # A population of N shifts α by up to about 2 α / N.
     walk.resize(max(6 * alpha / precision, walk.population.size))
     walk.hold(log_signal, SETTLE, 0, centre[1])
-    patience = 3000 + 12 * variance / (precision**2 * walk.population.size)  # in sweeps, for each stage
+    # A fold that takes more sweeps than this is all but gone.
+    patience = 4000 + 8 * variance / (precision**2 * walk.population.size)
     for surface in _fits(walk, centre, precision, patience):
         if found := _measure(walk, surface, precision, patience):
             return found if found[0].value > floor else None
@@ -131,7 +132,8 @@ def _fits(walk: Walk, start: Floats, precision: float, patience: float) -> Itera
     """Ever better fits around the fold, in which the miss in signal takes little of `precision`."""
     whole = _LINE + (_CORNERS if len(walk.log_pulls) > 1 else [])
     centre, stencil, sweeps, points = start, whole, 3 * _BATCH, np.empty((0, 5))
-    while points[:, -1].sum() < patience and abs(centre - start)[0] < 2.5 * _WINDOW[0]:
+    while walk.sweeps < patience and abs(centre - start)[0] < 2.5 * _WINDOW[0]:
+        sweeps = max(int(min(sweeps, (patience - walk.sweeps) / 2 / len(stencil))), 3 * _BATCH)
         for log_signal, log_pull in centre + np.array(stencil) * _WINDOW:
             alpha = batch_mean(walk.hold(log_signal, sweeps, SETTLE, log_pull)[0], sweeps // _BATCH)
             points = np.vstack([points, [log_signal, log_pull, alpha.value, alpha.error, sweeps]])
@@ -144,8 +146,7 @@ def _fits(walk: Walk, start: Floats, precision: float, patience: float) -> Itera
         if abs(pull) > 0.7 or signal > 0.7 or (signal < -0.7 and drop > 4 * surface.noise):
             centre, stencil, sweeps = centre + 0.8 * _WINDOW * (signal, pull), whole, 3 * _BATCH
         elif shortfall > 1 or signal < -0.9:
-            stencil = _LINE
-            sweeps = max(int(surface.sweeps / len(whole) * min(1.2 * shortfall - 1, 1.5)), 3 * _BATCH)
+            stencil, sweeps = _LINE, int(surface.sweeps / len(whole) * min(1.2 * shortfall - 1, 1.5))
         elif crosses:
             yield surface
             stencil, sweeps = whole, 2 * sweeps
@@ -161,7 +162,7 @@ def _measure(
     log_signal, log_pull = surface.centre + _WINDOW * (signal, pull)
     excess, expected = surface.excess(signal, pull), surface.height(signal, pull)
     history = walk.hold(log_signal, 24 * _BATCH, 2 * SETTLE, log_pull)
-    while history.shape[1] < patience:
+    while True:
         measured = batch_mean(history[0], 24)
         # The floor keeps an error that is small by luck from ending the run.
         noise = max(measured.error, math.sqrt(_MEMORY * history[0].var() / history.shape[1]))
@@ -170,9 +171,10 @@ def _measure(
         meeting = surface.meeting(shift)
         error = surface.error(shift, math.hypot(noise, math.sqrt(2) * excess))
         if not meeting.crosses or max(abs(meeting.signal), abs(meeting.pull)) >= 1:
-            break
+            return None
         if error <= precision:
             return Estimate(meeting.alpha, error), float(history[1].mean())
-        more = history.shape[1] * min(1.2 * (error / precision) ** 2 - 1, 1)
+        more = min(history.shape[1] * min(1.2 * (error / precision) ** 2 - 1, 1), patience - walk.sweeps)
+        if more < _BATCH:
+            return None
         history = np.hstack([history, walk.hold(log_signal, int(more), 0, log_pull)])
-    return None

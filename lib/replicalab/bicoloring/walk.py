@@ -46,6 +46,7 @@ class Walk:
         """Start again from HO, with as many of the `wanted` members as are allowed."""
         size, seed = int(min(wanted, 10**7, MAX_ENTRIES // self.model.states)), int(self.rng.integers(2**63))
         self.population = Population(self.model, size, self.alpha, self._rs_mean(), "HO", seed)
+        self.sweeps = 0  # of this population
 
     def hold(
         self, log_signal: float, sweeps: int, settle: int = SETTLE, log_pull: float | None = None
@@ -66,7 +67,7 @@ class Walk:
             wanted = math.exp(log_signal) / -math.log1p(-min(overlap, 0.9999))
             self.alpha *= (wanted / self.alpha) ** 0.6  # a full step would overshoot
         rows = np.array(history[settle:]).T
-        self.overlap = rows[1].mean()
+        self.overlap, self.sweeps = rows[1].mean(), self.sweeps + len(history)
         return rows
 
     def descent(self, step: float, least_overlap: float) -> Iterator[float]:
