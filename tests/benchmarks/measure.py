@@ -10,11 +10,12 @@ from replicalab import simd
 
 
 def seconds(function, repeats=3):
+    """Of this thread alone: idle BLAS threads spin for a while after a call."""
     times = []
     for _ in range(repeats):
-        began = time.process_time()
+        began = time.thread_time()
         function()
-        times.append(time.process_time() - began)
+        times.append(time.thread_time() - began)
     return min(times)
 
 
