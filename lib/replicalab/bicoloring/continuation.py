@@ -76,9 +76,8 @@ def discontinuous_threshold(
     ends first, the search goes on over the locked one. Raises NoTransition if q1 grows continuously.
     """
     rng, (begins, ends) = np.random.default_rng(seed), rs_curve(model).span(branch)
-    pilot = 10_000 * min(
-        2 ** max(model.k - 5, 0), 8
-    )  # the relative variance of α doubles with each step in k
+    # The relative variance of α doubles with each step in k.
+    pilot = 10_000 * min(2 ** max(model.k - 5, 0), 8)
     for searched, floor in (branch, begins), ("locked", ends):
         if floor < math.inf and (fold := find_fold(Walk(model, searched, pilot, rng), floor, precision)):
             alpha, overlap = fold

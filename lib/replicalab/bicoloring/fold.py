@@ -45,7 +45,7 @@ def find_fold(walk: Walk, floor: float, precision: float) -> tuple[Estimate, flo
     # A fold that takes more sweeps than this is all but gone.
     patience = 4000 + 8 * variance / (precision**2 * walk.population.size)
     for surface in _fits(walk, centre, precision, patience):
-        if found := _measure(walk, surface, precision, patience):
+        if found := _measure(surface, precision, patience):
             return found if found[0].value > floor else None
     return None
 
@@ -154,10 +154,9 @@ def _fits(walk: Walk, start: Floats, precision: float, patience: float) -> Itera
             return
 
 
-def _measure(
-    walk: Walk, surface: _Surface, precision: float, patience: float
-) -> tuple[Estimate, float] | None:
+def _measure(surface: _Surface, precision: float, patience: float) -> tuple[Estimate, float] | None:
     """Hold the fold, and correct the height of the surface by what is found there."""
+    walk = surface.walk
     _, signal, pull, _ = surface.meeting()
     log_signal, log_pull = surface.centre + _WINDOW * (signal, pull)
     excess, expected = surface.excess(signal, pull), surface.height(signal, pull)
