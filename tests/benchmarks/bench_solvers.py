@@ -21,7 +21,7 @@ from tests.benchmarks.probsat_peer import probsat
 MODEL = Model(k=5, copies=1)
 N = 10_000
 FIRST_SEED = 7000  # no instance from here on was used to choose the constants of `solve`
-RACE_ALPHAS, RACE_INSTANCES = [6, 6.5, 7, 7.5, 8, 8.25, 8.5, 8.75, 9, 9.25], 5
+RACE_ALPHAS, RACE_INSTANCES = [6, 6.5, 7, 7.5, 8, 8.25, 8.5, 8.75, 9, 9.25], 11
 MOST_FLIPS = 6_000_000  # of probSAT, some seconds' worth
 MOST_SECONDS = 15  # of CaDiCaL, which is not asked again after a failure
 HARD = [  # k, n, α and the number of instances

@@ -61,6 +61,17 @@ def test_an_easy_graph_needs_no_belief_propagation():
     assert solve(Hypergraph.random(5000, 5, 6)).sweeps == 0
 
 
+@pytest.mark.parametrize(("k", "alpha"), [(4, 4.0), (5, 8.3), (5, 8.7)])
+def test_a_fairly_dense_graph_needs_fewer_sweeps_than_a_ramp(k, alpha):
+    graph = Hypergraph.random(5000, k, alpha)
+    result = solve(graph)
+    assert graph.violated(result.assignment) == 0 and 0 < result.sweeps < 10
+
+
+def test_the_first_sweeps_count_towards_the_effort_allowed():
+    assert solve(Hypergraph.random(2000, 5, 9), max_sweeps=2).sweeps == 2
+
+
 @pytest.mark.parametrize("solver", [solve, reinforce])
 @pytest.mark.parametrize(
     "graph",

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from replicalab.bicoloring.bp.reinforcement import longest_ramp, ramp
+from replicalab.bicoloring.bp.reinforcement import longest_ramp, pull, ramp
 from replicalab.bicoloring.colouring import Colouring
 from replicalab.bicoloring.hypergraph import Hypergraph
 from replicalab.bicoloring.model import MIN_K, Model
@@ -15,7 +15,12 @@ from replicalab.bicoloring.walk import Walk
 from replicalab.checks import Seed, Sweeps, checked
 from replicalab.progress import progress_if_slow
 
-_DENSE = 3 / 4  # of the first-moment bound: beyond it, the shortest ramp is quicker than the walk alone
+# Densities are fractions of the first-moment bound.
+_DENSE = 3 / 4  # beyond it, the shortest ramp is quicker than the walk alone
+# Between these densities a pull and then the walk beat both, for these k. For k = 3 and over 5 they did not.
+_PULL_FROM, _PULL_TO, _PULL_ARITIES = 0.73, 0.85, (4, 5)
+_PULL_SCALE, _PULL_POLE = 0.68, 0.9  # the best pull has about scale / (pole - density) sweeps
+_PULL_PATIENCE = 2  # blocks of the walk that may fail after it: together, about what the pull cost
 _SHORTEST_RAMP = 16  # sweeps; a shorter one saves little beside the set-up
 _LONGEST_RAMP = 1 / 4  # of the budget: beyond that, a fresh start is worth more than a slower ramp
 _LEAST_BLOCK = 4_000  # steps of the walk, so that Python's share stays small on a tiny graph
@@ -33,8 +38,9 @@ _FAIR_TRIAL, _HEADWAY, _MANY = 1 / 100, 0.2, 50
 def solve(graph: Hypergraph, seed: Seed = 0, *, max_sweeps: Sweeps = 20_000) -> Colouring:
     """Look for a proper colouring, by the best means that the library has.
 
-    Unless the graph is dense, a local search goes first, for as long as it makes quick progress. Then come
-    runs of `reinforce`, each slower than the last, and the local search tries to finish what each leaves.
+    A local search goes first, for as long as it makes quick progress. On denser graphs a few sweeps of
+    belief propagation give it a start. Then come runs of `reinforce`, each slower than the last, and the
+    local search tries to finish what each leaves.
 
     graph: the instance, of any k.
     seed: decides every random choice.
@@ -44,10 +50,8 @@ def solve(graph: Hypergraph, seed: Seed = 0, *, max_sweeps: Sweeps = 20_000) -> 
     check_graph(graph)
     rng = np.random.default_rng(seed)
     walk = Walk(graph, rng)
-    is_dense = graph.m > _DENSE * graph.n * Model(max(graph.k, MIN_K)).first_moment_bound
     with progress_if_slow("solving") as bar:
-        best = _walk_from(walk, rng.integers(2, size=graph.n, dtype=bool), 0 if is_dense else 1, bar)
-        sweeps = 0
+        best, sweeps = _first_try(walk, rng, max_sweeps, bar)
         records: list[int] = []  # the fewest violated hyperedges so far, after each ramp
         for length in _ramp_lengths(max_sweeps):
             if best.solved or sweeps + longest_ramp(1 / length) > max_sweeps:
@@ -63,6 +67,18 @@ def solve(graph: Hypergraph, seed: Seed = 0, *, max_sweeps: Sweeps = 20_000) -> 
             best = min(candidates, key=lambda colouring: colouring.violated)
             records.append(best.violated)
     return Colouring(best.assignment, best.solved, best.violated, sweeps)
+
+
+def _first_try(walk: Walk, rng: np.random.Generator, max_sweeps: int, bar: tqdm) -> tuple[Colouring, int]:
+    """The cheapest effort that may do at this density, and the sweeps that it took."""
+    graph = walk.graph
+    density = graph.m / graph.n / Model(max(graph.k, MIN_K)).first_moment_bound
+    if graph.k in _PULL_ARITIES and _PULL_FROM < density <= _PULL_TO:
+        sweeps = min(round(_PULL_SCALE / (_PULL_POLE - density)), max_sweeps)
+        colours = pull(graph, int(rng.integers(2**63)), sweeps, bar)
+        return _walk_from(walk, colours, _PULL_PATIENCE, bar), sweeps
+    patience = 0 if density > _DENSE else 1
+    return _walk_from(walk, rng.integers(2, size=graph.n, dtype=bool), patience, bar), 0
 
 
 def _ramp_lengths(max_sweeps: int) -> Iterator[int]:

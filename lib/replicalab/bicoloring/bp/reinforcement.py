@@ -23,6 +23,7 @@ from replicalab.checks import Seed, checked, real
 from replicalab.progress import progress_if_slow
 
 Rate = Annotated[float, real(1e-7, 1)]
+Spread = Annotated[float, real(0, 10)]
 
 _FIRST_FIELD = 0.2  # the spread of the first log-weights: enough to leave the paramagnet at once
 _JITTER = 1e-3  # the same for lasting ones, or a magnetisation that has decayed to 0 would stay there
@@ -33,23 +34,33 @@ _WEAKEST = -0.05  # the least γ. A slight repulsion can hold q back, but a stro
 _OVERRUN = 0.25  # of a ramp's length, for γ to grow and settle the last spins once the target has passed 1
 _LEAST_OVERRUN = 4  # sweeps
 _STILL = 0.02  # the largest change of a marginal in a sweep, below which no spin will turn any more
+# With a handful of sweeps there is no time to steer. These left the least work for a local search, at k = 5.
+_PULL_FIELD, _PULL_GAMMAS = 1.5, (0.3, 0.55)
 
 
 class InfiniteCopies:
-    """Belief propagation for infinitely many copies of `graph` at T = 0, from weak random messages.
+    """Belief propagation for infinitely many copies of `graph` at T = 0, from random messages.
 
     seed: decides those, and a field of about 0.001 at each vertex, which breaks ties.
     pinned: (n,) spins held fixed in all copies: -1, +1, or 0 where free.
+    spread: the standard deviation of the logarithms of the first beliefs.
 
     A repeated hyperedge counts once. The messages are in single precision.
     """
 
     @checked
-    def __init__(self, graph: Hypergraph, seed: Seed = 0, *, pinned: ArrayLike | None = None) -> None:
+    def __init__(
+        self,
+        graph: Hypergraph,
+        seed: Seed = 0,
+        *,
+        pinned: ArrayLike | None = None,
+        spread: Spread = _FIRST_FIELD,
+    ) -> None:
         check_graph(graph)
         model, rng = Model(max(graph.k, MIN_K), copies=1), np.random.default_rng(seed)
         check_memory(fast_bytes(model, graph.n, graph.m, np.float32))
-        start = rng.lognormal(sigma=_FIRST_FIELD, size=(graph.n, 2))
+        start = rng.lognormal(sigma=spread, size=(graph.n, 2))
         self._messages = Messages(model, graph.distinct(), start, np.float32)
         self._mean_field = np.zeros(graph.n, np.float32)  # log₂ of its factor at +1 over that at -1
         self._messages.pin(*checked_pins(pinned, graph.n, 1))
@@ -119,6 +130,15 @@ def ramp(graph: Hypergraph, seed: int, rate: float, bar: tqdm) -> Reinforced:
     return Reinforced(
         **vars(judged(graph, colours, sweep)), gammas=np.array(gammas), overlaps=np.array(overlaps)
     )
+
+
+def pull(graph: Hypergraph, seed: int, sweeps: int, bar: tqdm) -> NDArray[np.bool_]:
+    """Colours (n,) that are near a solution if `graph` is easy, from a few sweeps at strong coupling."""
+    copies = InfiniteCopies(graph, seed, spread=_PULL_FIELD)
+    for gamma in np.geomspace(*_PULL_GAMMAS, sweeps):
+        copies.sweep(gamma)
+        bar.update()
+    return copies.magnetisations > 0
 
 
 def longest_ramp(rate: float) -> int:
