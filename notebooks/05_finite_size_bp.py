@@ -32,6 +32,7 @@ from replicalab.bicoloring import (
     kesten_stigum,
     replica_symmetric,
 )
+from replicalab.bicoloring.bp.hessian import lowest_curvature
 from replicalab.bicoloring.model import Arity, Coupling
 from replicalab.checks import Seed, Sweeps, real, whole
 from replicalab.estimates import Estimate, binomial, sample_mean
@@ -506,6 +507,28 @@ text = f"At k = {k} and N = {check_n:,}, BP on a single copy reaches a ferromagn
 report.finding("single-copy-ferromagnet", text)
 
 # %% [markdown]
+# One such run below $\alpha_c$ would contradict the paper, and a run could also be creeping towards the paramagnet so
+# slowly that it seems to have stopped. So we check each without BP. The Bethe Hessian of
+# [11_bethe_hessian](11_bethe_hessian.ipynb) has a negative eigenvalue if the paramagnet of that instance is unstable.
+
+
+# %%
+def curvature(model, n, alpha, instance, max_sweeps, seed):
+    """With the arguments of `run_single`, it gets the same seed, and so the same instance."""
+    return lowest_curvature(model, Hypergraph.random(n, model.k, alpha, seed))
+
+
+suspects = alone[alone.ferromagnetic & (alone.alpha < first_moment)]
+points = suspects[["model", "n", "alpha", "instance", "max_sweeps"]].to_dict("records")
+saddles = suspects[np.less(sweep(curvature, points, seed=seed, label="Bethe Hessian"), 0)]
+confirmed = saddles[saddles.alpha < alpha_c]
+report.finding(
+    "single-copy-check",
+    f"The Bethe Hessian finds the paramagnet unstable on {len(saddles)} of the {len(suspects)} ferromagnetic instances "
+    f"below the bound, and on {len(confirmed)} of the {uncondensed.ferromagnetic.sum()} below condensation.",
+)
+
+# %% [markdown]
 # Ferromagnetic fixed points belong to the neighbourhood of a Kesten–Stigum threshold, and the smaller the instance,
 # the wider that neighbourhood. For $k \ge 5$ a single copy has its threshold beyond the first-moment bound, far from
 # the phases that the paper speaks of. The coupling brings it, and them with it, down to where solutions abound.
@@ -642,10 +665,9 @@ if as_in_paper and check_n == n:
 
 if k == 5 and len(uncondensed):
     claim = "BP on a single copy never finds a ferromagnetic fixed point, in the paramagnetic or the clustered phase"
-    rule = "none below condensation, at the paper's N = 10,000 or more"
-    holds, decisive = (
-        not uncondensed.ferromagnetic.any(),
-        patient and check_instances >= PAPER_INSTANCES and check_n >= 10_000,
-    )
+    rule = "none below condensation, at the paper's N = 10,000 or more; the Bethe Hessian must confirm an exception"
+    holds = not uncondensed.ferromagnetic.any()
+    as_large = patient and check_instances >= PAPER_INSTANCES and check_n >= 10_000
+    decisive = as_large and (holds or len(confirmed) > 0)
     statement(claim, "Sec. III.2", f"at N = {check_n:,}: {tally}", holds, rule, decisive, paper="never")
 report.verdicts()

@@ -55,7 +55,7 @@ few_gammas: list[Coupling] = [-0.4, -0.1, 0.0]  # couplings for four or more, wh
 other_ks: list[Arity] = [4, 6]  # hyperedge sizes at which two copies are compared
 other_gammas: list[Coupling] = [0.0, 0.1, 0.2, 0.3, 0.5, 1.0]  # couplings for those
 steps: Steps = 10  # steps along the Kesten-Stigum lines, on each side of zero
-precision: AnyPrecision = None  # standard error on the discontinuous threshold; by default it follows k
+precision: AnyPrecision = None  # standard error on the discontinuous threshold; by default rough
 seed: Seed = 0  # root of every random stream
 out_dir: Path = Path("out")  # where figures are written
 

@@ -326,8 +326,8 @@ report.finding(
 #
 # ## Every solver on one axis
 #
-# `solve` adds two things to `reinforce`. It starts with fast ramps and doubles their length, so an easy instance takes little
-# time. And it hands each near miss to a local search, after Selman, Kautz and Cohen, *Noise Strategies for Improving Local
+# `solve` adds two things to `reinforce`. It starts with the least effort that may do, and then doubles the length of its ramps, so an
+# easy instance takes little time. And it hands each near miss to a local search, after Selman, Kautz and Cohen, *Noise Strategies for Improving Local
 # Search* (1994), since a ramp that fails often leaves only a few hyperedges violated.
 #
 # Below, each solver runs at its defaults, as a user would call it, so they don't do equal work.

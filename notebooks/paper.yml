@@ -46,13 +46,13 @@
   gammas: [0.2, 0.01]
   max_sweeps: 1000
   n: 10000
-  offsets: [-9, -8, -6, -4, -2, -1.5, -1, 0]
+  offsets: [-9, -8, -6, -4, -2, -1.5, -1.25, -1, 0]
   seed: 0
   instances: 50
   second_n: 100000
   second_instances: 5
   slow_instances: 3
-  second_offsets: [-9, -8, -4, -2, -1, 0]
+  second_offsets: [-9, -8, -4, -2, -1, -0.75, 0]
   check_n: 10000
   check_instances: 50
 
@@ -70,10 +70,10 @@
   other_ks: [4, 6]
   seed: 0
   gammas: [-1.0, -0.5, -0.2, -0.12, -0.08, -0.04, 0.0, 0.01, 0.02, 0.1, 0.2, 0.3, 0.6, 1.0]
-  few_gammas: [-0.4, -0.1, 0.0]
-  other_gammas: [0.0, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0]
+  few_gammas: [-0.4, -0.1, -0.05, 0.0]
+  other_gammas: [0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.5, 1.0]
   steps: 20
-  precision: null
+  precision: 0.004
 
 08_solvers:
   k: 5
@@ -169,7 +169,7 @@
   gamma: 0.2
   rates: [0.03, 0.01, 0.003, 0.001, 0.0003]
   sizes: [1000, 10000, 50000]
-  instances: [10, 3, 3]
+  instances: [10, 8, 3]
   most_work: 10000000
   n: 2000
   compared: 4

@@ -17,7 +17,7 @@ from replicalab.progress import progress_if_slow
 
 # Densities are fractions of the first-moment bound.
 _DENSE = 3 / 4  # beyond it, the shortest ramp is quicker than the walk alone
-# Between these densities a pull and then the walk beat both, for these k. For k = 3 and over 5 they did not.
+# Between these densities the walk from a `pull` beats both. For other k the pull costs more than it saves.
 _PULL_FROM, _PULL_TO, _PULL_ARITIES = 0.73, 0.85, (4, 5)
 _PULL_SCALE, _PULL_POLE = 0.68, 0.9  # the best pull has about scale / (pole - density) sweeps
 _PULL_PATIENCE = 2  # blocks of the walk that may fail after it: together, about what the pull cost
