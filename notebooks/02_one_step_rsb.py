@@ -492,7 +492,8 @@ along_gamma = pd.concat(
 # The vertical lines come from other calculations, so they test the traces. The Kesten–Stigum line is crossed where the
 # RS stability $\lambda$ passes through 1. HO can jump for two reasons. Either the RS solution with nearly free copies ends,
 # and the one that takes over already has a high overlap ([10_locked_copies](10_locked_copies.ipynb)); or the cut meets
-# $\alpha_{\rm disc}(\gamma)$, which we then interpolate between a coupling on each side.
+# $\alpha_{\rm disc}(\gamma)$, which we then interpolate between a coupling on each side. Just inside that line, the noise of
+# a finite population can tip HO off its solution, so the traces may drop a little early.
 
 
 # %%

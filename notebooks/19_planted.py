@@ -74,7 +74,8 @@ model = Model(k, copies=1)
 # P(\tau \mid G) \propto \prod_a \omega(\tau_{\partial a}) ,
 # $$
 #
-# which is the paper's measure for one copy. So the hidden colouring is, for all that $G$ can tell, a typical solution. It can
+# where $\omega$ is 0 on a monochromatic hyperedge and 1 otherwise. That is the paper's measure for one copy.
+# So the hidden colouring is, for all that $G$ can tell, a typical solution. It can
 # stand in for a sample $\sigma$ of the posterior in any average, and with $m_i = \langle \sigma_i \rangle$,
 #
 # $$

@@ -465,7 +465,7 @@ report.figure(
 
 # %%
 def listed(chosen):
-    return "γ = " + ", ".join(f"{g:g}" for g in chosen) if chosen else "none"
+    return r"$\gamma$ = " + ", ".join(f"{g:g}" for g in chosen) if chosen else "none of them"
 
 
 if not isinstance(single, Unresolved):
@@ -479,10 +479,10 @@ if not isinstance(single, Unresolved):
     )
     report.finding(
         "decimation-jump",
-        f"At k = {k}, the overlap of one copy first jumps during decimation in random order at α_* = {single}. "
-        f"Of {len(couplings)} couplings of two copies from γ = {couplings[0]:g} to {couplings[-1]:g}, those that lower "
-        f"α_* by three standard errors are {listed(lowered)}, and those that raise it are {listed(raised)}.{unplaced} "
-        f"The Kesten–Stigum instability comes before one copy's α_* at {listed(early)}.",
+        rf"At $k = {k}$, the overlap of one copy first jumps during decimation in random order at $\alpha_\ast$ = {single}. "
+        rf"We tried two copies at {listed(couplings)}. By three standard errors, $\alpha_\ast$ is lower at "
+        f"{listed(lowered)}, and higher at {listed(raised)}.{unplaced} "
+        rf"The Kesten–Stigum instability comes before one copy's $\alpha_\ast$ at {listed(early)}.",
     )
 
 # %% [markdown]
@@ -552,7 +552,7 @@ report.figure(
 theta = thetas[10]
 expected = frozen[np.argmax(theta_of_frozen(shown[0]) >= theta)]
 observed = mean_at(runs_of[models[0], shown[0]], "frozen", theta)
-assert not abs(observed.value - expected) > 6 * observed.error + 0.01
+assert not abs(observed.value - expected) > 6 * observed.error + 0.01  # NaN if too few runs came so far
 say(
     rf"For one copy at $\alpha = {shown[0]:g}$ and $\theta = {theta:g}$, $f$ = {observed}, and {expected:.4f} by (5)."
 )

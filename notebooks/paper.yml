@@ -18,7 +18,7 @@
   steps: 40
   sweeps: 500
   seed: 0
-  population: 10000
+  population: 40000
 
 03_symmetry_reductions:
   k: 5

@@ -21,10 +21,11 @@ def figure(name: str) -> list:
 def test_plotting_is_folded_and_each_figure_has_its_own_alt_text_and_links():
     schematic, plot = "copies-fig1-model", "copies-fig2-phase-diagram"
     cells = [v4.new_markdown_cell("# Title"), v4.new_code_cell("import x"), v4.new_code_cell("derive()")]
+    cells.append(v4.new_code_cell("def draw(axes):\n    axes.plot(x)"))
     cells.append(v4.new_code_cell("draw_both()", outputs=figure(schematic) + figure(plot)))
     title, *code = as_page(v4.new_notebook(cells=cells), "04").cells
     assert title.source == "# 04. Title"
-    assert [cell.metadata.get("tags") for cell in code] == [["hide-input"], None, ["hide-input"]]
+    assert [cell.metadata.get("tags") == ["hide-input"] for cell in code] == [True, False, True, True]
 
     shown = [output.data["text/markdown"] for output in code[-1].outputs]
     assert shown[::2] == [f"![About {name}.](data:image/png;base64,AAAA)" for name in (schematic, plot)]

@@ -1,6 +1,7 @@
 """The Sphinx extension that turns the stored notebooks into the book's pages, and fills in the reference."""
 
 import json
+import re
 from pathlib import Path
 
 import nbformat
@@ -9,6 +10,8 @@ from replicalab.notebook.text import escaped
 from tools.reference import reference
 
 FIGURES = Path(__file__).parents[1] / "figures"
+# Code that draws, or that records a claim, which notebook 05 does through `statement`.
+FOLDED = re.compile(r"\b(plt|fig|ax|axes)\.\w|\b(report\.figure|report\.claim|statement)\(")
 
 
 def prepare(app, name: str, source: list[str]) -> None:
@@ -22,9 +25,9 @@ def as_page(notebook, number: str):
     """`notebook` with a numbered title, labelled figures, and its plotting and bookkeeping folded."""
     notebook.cells[0].source = notebook.cells[0].source.replace("# ", f"# {number}. ", 1)
     for position, cell in enumerate(cell for cell in notebook.cells if cell.cell_type == "code"):
-        imports, records_claims = position == 0, "report.claim(" in cell.source
+        imports = position == 0
         plots = any("image/png" in output.get("data", {}) for output in cell.outputs)
-        if imports or records_claims or plots or "report.figure(" in cell.source:
+        if imports or plots or FOLDED.search(cell.source):
             cell.metadata.setdefault("tags", []).append("hide-input")
         for output in cell.outputs:
             if "data" in output:
