@@ -10,8 +10,8 @@ from replicalab.notebook.text import escaped
 from tools.reference import reference
 
 FIGURES = Path(__file__).parents[1] / "figures"
-# Code that draws, or that records a claim, which notebook 05 does through `statement`.
-FOLDED = re.compile(r"\b(plt|fig|ax|axes)\.\w|\b(report\.figure|report\.claim|statement)\(")
+# Code that draws or records a claim, also through the helpers that some notebooks have for that.
+FOLDED = re.compile(r"\b(plt|fig|ax|axes)\.\w|\b(figure|claim|statement)\(")
 
 
 def prepare(app, name: str, source: list[str]) -> None:

@@ -26,7 +26,7 @@ from tests.benchmarks.measure import (
 )
 
 PEER_PACKAGES = [
-    ["jax==0.4.30", "jaxlib==0.4.30", "numpy==1.26.4", "numba", "scipy"],
+    ["jax==0.12.2", "numba", "scipy"],
     ["--no-deps", "pgmax==0.6.1"],
 ]
 

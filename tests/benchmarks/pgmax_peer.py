@@ -8,10 +8,13 @@ import sys
 import time
 
 import jax
+import jax.extend
 import numpy as np
 from pgmax import fgraph, fgroup, infer, vgroup
 
 DAMPING = 0.9  # PGMax updates all messages at once, which oscillates with less
+
+jax.lib.xla_bridge = jax.extend.backend  # PGMax looks for `get_backend` where JAX used to keep it
 
 
 def main(instance_file: str, result_file: str) -> None:
