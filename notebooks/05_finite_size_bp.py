@@ -401,7 +401,7 @@ report.figure(
     fractions.assign(k=k, max_sweeps=max_sweeps),
     caption="The fraction of instances on which BP converges (squares) and, among those, the fraction of ferromagnetic "
     "fixed points (circles), against the density, at two sizes. The right panels enlarge the drop near the Kesten–Stigum threshold. "
-    f"A density has {instances} instances at N = {n:,}. At N = {second_n:,} it has {second_instances}, and {slow_instances} near the drop.",
+    f"A density has {instances} instances at N = {n:,}. At N = {second_n:,} it has {second_instances} far from the drop, and {slow_instances} near it.",
 )
 
 # %% [markdown]

@@ -51,7 +51,7 @@
   instances: 50
   second_n: 100000
   second_instances: 5
-  slow_instances: 3
+  slow_instances: 5
   second_offsets: [-9, -8, -4, -2, -1, -0.75, 0]
   check_n: 10000
   check_instances: 50

@@ -21,7 +21,8 @@ from tests.benchmarks.probsat_peer import probsat
 MODEL = Model(k=5, copies=1)
 N = 10_000
 FIRST_SEED = 7000  # no instance from here on was used to choose the constants of `solve`
-RACE_ALPHAS, RACE_INSTANCES = [6, 6.5, 7, 7.5, 8, 8.25, 8.5, 8.75, 9, 9.25], 11
+# The instances at each α. At 9 probSAT's times spread over a decade, and a median of few is luck.
+RACE = dict.fromkeys([6, 6.5, 7, 7.5, 8, 8.25, 8.5, 8.75], 11) | {9: 61, 9.25: 11}
 MOST_FLIPS = 6_000_000  # of probSAT, some seconds' worth
 MOST_SECONDS = 15  # of CaDiCaL, which is not asked again after a failure
 HARD = [  # k, n, α and the number of instances
@@ -72,9 +73,9 @@ def cadical_seconds(graph):
 def race():
     """A run of probSAT that is cut off counts with the time that it had: the ratio is then a lower bound."""
     cadical = 0.0
-    for alpha in RACE_ALPHAS:
+    for alpha, count in RACE.items():
         ours, theirs, flips, solved = [], [], 0, 0
-        for graph in instances(N, 5, alpha, RACE_INSTANCES):
+        for graph in instances(N, 5, alpha, count):
             ours.append(solve_seconds(graph))
             (spins, made), spent = timed(probsat, graph, MOST_FLIPS)
             theirs.append(spent)
@@ -85,7 +86,7 @@ def race():
             cadical_cell = (
                 f"{1e3 * cadical:,.0f}" if math.isfinite(cadical) else f"over {1000 * MOST_SECONDS:,}"
             )
-        over = "" if solved > RACE_INSTANCES / 2 else "over "
+        over = "" if solved > count / 2 else "over "
         yield (
             f"{alpha:g}",
             f"{1e3 * np.median(ours):,.1f}",
