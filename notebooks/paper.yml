@@ -143,10 +143,10 @@
   k: 5
   gammas: [0.2, 0.5, 0.8]
   hot: 0.8
-  steps: 8
+  steps: 16
   freezing: 0.25
   n: 10000
-  instances: 4
+  instances: 8
   sweeps: 3000
   seed: 0
 

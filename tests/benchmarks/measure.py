@@ -25,24 +25,30 @@ def table(header, rows):
     print(flush=True)
 
 
-@numba.njit
-def _arithmetic(rounds):
-    """24 independent chains, half multiply-adds and half sums: as many as the core can retire."""
-    chains = simd.registers(24, simd.broadcast(0))
-    for j in range(24):
-        chains[j] = simd.broadcast(j)
-    for _ in range(rounds):
-        for j in range(12):
-            chains[j] = chains[j] * 0.5 + 1
-            chains[12 + j] = chains[12 + j] + 1
-    total = simd.broadcast(0)
-    for j in range(24):
-        total += chains[j]
-    return simd.lane_sum(total)
+def _ns_per_operation(pairs):
+    """On independent chains, in pairs of a multiply-add and a sum."""
+    count, rounds = 2 * pairs, 10**7
+
+    @numba.njit(fastmath={"contract"})
+    def arithmetic(rounds):
+        chains = simd.registers(count, simd.broadcast(0))
+        for j in range(count):
+            chains[j] = simd.broadcast(j)
+        for _ in range(rounds):
+            for j in range(pairs):
+                chains[j] = chains[j] * 0.5 + 1
+                chains[pairs + j] = chains[pairs + j] + 1
+        total = simd.broadcast(0)
+        for j in range(count):
+            total += chains[j]
+        return simd.lane_sum(total)
+
+    return 1e9 * seconds(lambda: arithmetic(rounds)) / (count * rounds)
 
 
 def ns_per_vector_operation():
-    return 1e9 * seconds(lambda: _arithmetic(10**7)) / 24e7
+    """With as many chains as fit in the registers: those of AVX-512 hold 24, and those of AVX2 hold 6."""
+    return min(_ns_per_operation(pairs) for pairs in (12, 3))
 
 
 def ns_per_streamed_byte():
